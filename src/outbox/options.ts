@@ -1,0 +1,4 @@
+export interface OutboxOptions {
+  /** A PostgreSQL connection URL. */
+  url: string;
+}
