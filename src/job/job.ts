@@ -1,3 +1,5 @@
+import type { JsonDocument } from './json-document.js';
+
 export const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'] as const;
 
 export type Method = (typeof METHODS)[number];
@@ -21,6 +23,19 @@ export interface Overrides {
   readonly timeoutMs?: number;
   readonly maxTries?: number;
   readonly retryDelayMs?: number;
+}
+
+/** A job that passed every check. */
+export interface Job {
+  readonly id: string | undefined;
+  readonly call: Call;
+  readonly callback: Call | undefined;
+  readonly failureCallback: Call | undefined;
+  readonly overrides: Overrides;
+  readonly delayMs: number | undefined;
+  /** Since the epoch. With `delayMs` as well, the later of the two holds. */
+  readonly notBeforeMs: number | undefined;
+  readonly document: JsonDocument;
 }
 
 /** What the operator lets a job ask for. */

@@ -1,0 +1,24 @@
+import { ValidateBy, Validator } from 'class-validator';
+import type { Report } from './fields.js';
+
+const validator = new Validator();
+
+/**
+ * One constraint for a property; `problemOf` gives undefined when all is well. class-validator
+ * pays for every constraint on every job, so a property has just one.
+ */
+export function Check<T>(problemOf: (fields: T) => string | undefined): PropertyDecorator {
+  return ValidateBy({
+    name: 'check',
+    validator: {
+      validate: (_value, args) => problemOf(args?.object as T) === undefined,
+      defaultMessage: (args) => problemOf(args?.object as T) ?? '',
+    },
+  });
+}
+
+export function passesChecks(fields: object, report: Report): boolean {
+  const errors = validator.validateSync(fields);
+  for (const { property, constraints } of errors) report(property, constraints?.check ?? '');
+  return errors.length === 0;
+}

@@ -1,0 +1,84 @@
+import { fieldNamed } from './fields.js';
+import type { Job } from './job.js';
+import { rewriteJson, type Rewrite } from './json-rewrite.js';
+import type { CallResponse } from './response.js';
+import { EchoFilter, isSecretHeader, secretsOf, secretsOfPair } from './secrets.js';
+import { withoutUserinfo, withoutUserinfoIn } from './show-url.js';
+
+/** JSON without any of these holds no credential, and is copied unread. */
+const MAY_HOLD_CREDENTIAL = /@|authentication|headers|\\u00[4-7]/i;
+
+/**
+ * The message for the success queue: the job without its credentials, and the response without
+ * echoes of them or of `extraSecrets`.
+ */
+export function buildResult(
+  job: Job,
+  id: string,
+  tries: number,
+  response: CallResponse,
+  extraSecrets: readonly string[],
+): Buffer {
+  const secrets = [...extraSecrets, ...secretsOf(job.call)];
+  const members = publicMembers(job, secrets);
+  const answer = responseJson(response, new EchoFilter(secrets));
+  return Buffer.from(
+    `{${members}"job_id":${JSON.stringify(id)},"tries":${tries},"response":${answer}}`,
+  );
+}
+
+/** Each member with its comma. An `authentication` inside the body is added to `secrets`. */
+function publicMembers(job: Job, secrets: string[]): string {
+  const removeCredentials: Rewrite = {
+    picks: (name, parent) =>
+      fieldNamed(name) === 'authentication' ||
+      (fieldNamed(parent) === 'headers' && isSecretHeader(name)),
+    picked: (json, name) => {
+      const isPair = fieldNamed(name) === 'authentication' && /^"[^:]*:/.test(json);
+      if (isPair) secrets.push(...secretsOfPair(JSON.parse(json) as string));
+      return undefined;
+    },
+    string: (text, name) => {
+      if (!text.includes('@')) return text;
+      return withoutUserinfoIn(fieldNamed(name) === 'url' ? withoutUserinfo(text) : text);
+    },
+  };
+  let members = '';
+  for (const [name, member] of job.document.members()) {
+    const field = fieldNamed(name);
+    if (field === 'authentication' || field === 'job_id') continue;
+    if (name === 'tries' || name === 'response') continue;
+    const json = member.compactText;
+    const isClean = field !== 'headers' && !MAY_HOLD_CREDENTIAL.test(json);
+    members += `${JSON.stringify(name)}:${isClean ? json : rewriteJson(json, removeCredentials, name)},`;
+  }
+  return members;
+}
+
+function responseJson(response: CallResponse, echoes: EchoFilter): string {
+  const headers: Record<string, string> = {};
+  for (const name in response.headers) {
+    if (isSecretHeader(name)) continue;
+    const value = echoes.hide(response.headers[name] ?? '', name);
+    headers[name] = value.includes('@') ? withoutUserinfoIn(value) : value;
+  }
+  const body = response.isBinary
+    ? `"${binaryBody(response, echoes)}","encoding":"base64"`
+    : jsonBody(response, echoes);
+  const truncated = response.truncated ? ',"truncated":true' : '';
+  return `{"status":${response.status},"headers":${JSON.stringify(headers)},"body":${body}${truncated}}`;
+}
+
+function jsonBody(response: CallResponse, echoes: EchoFilter): string {
+  const json = response.bodyJson().text;
+  if (!echoes.mayMatch(json)) return json;
+  return rewriteJson(json, {
+    string: (text, name) => echoes.hide(text, name),
+    // A plain word is a field's name, even if somebody chose "password" for a password.
+    name: (name) => (/^[a-z_]*$/i.test(name) ? name : echoes.hide(name)),
+  });
+}
+
+function binaryBody({ body }: CallResponse, echoes: EchoFilter): string {
+  return Buffer.from(echoes.hide(body.toString('latin1')), 'latin1').toString('base64');
+}

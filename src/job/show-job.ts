@@ -1,0 +1,81 @@
+import { unescape } from 'node:querystring';
+import { fieldNamed, isAbsent } from './fields.js';
+import { InvalidJobError } from './job.js';
+import { JsonDocument } from './json-document.js';
+import { rewriteJson } from './json-rewrite.js';
+import { EchoFilter, HIDDEN, isSecretHeader, secretsOfHeader, secretsOfPair } from './secrets.js';
+import { showUrl, showUrlsIn } from './show-url.js';
+
+const SECRET_NAME =
+  /^auth(?:entication|orization)?$|passw(?:or)?d|secret|(?:api|private)[-_]?key|(?:^|access|refresh|auth|api)[-_]?token$/i;
+
+/** How many times over JSON inside a string is looked into. */
+const MAX_EMBEDDING = 3;
+
+/** A view of any message for people, with its secrets hidden. JSON.stringify can write it. */
+export function showJob(bytes: Buffer): unknown {
+  let document: JsonDocument;
+  try {
+    document = JsonDocument.parse(bytes);
+  } catch (error) {
+    if (error instanceof InvalidJobError) return { size: bytes.length, error: error.message };
+    throw error;
+  }
+  const secrets: string[] = [];
+  const json = hideSecrets(document, secrets, 0);
+  const echoes = new EchoFilter(secrets);
+  return JSON.parse(
+    rewriteJson(json, { string: (text, name) => echoes.hide(text, name), literal: showLiteral }),
+  );
+}
+
+/** Adds what it hides to `secrets`, so that copies elsewhere can be hidden too. */
+function hideSecrets(document: JsonDocument, secrets: string[], embedding: number): string {
+  return rewriteJson(document.compactText, {
+    picks: (name, parent) =>
+      SECRET_NAME.test(name) ||
+      // A list of names and values is not a valid `headers`, but an invalid job is shown too.
+      (fieldNamed(parent) === 'headers' && (isSecretHeader(name) || /^value$|[:\s]/i.test(name))),
+    picked: (json, name) => {
+      const value: unknown = JSON.parse(json);
+      if (typeof value === 'string') {
+        const isPair = fieldNamed(name) === 'authentication';
+        secrets.push(...(isPair ? secretsOfPair(value) : secretsOfHeader(name, value)));
+      }
+      return isAbsent(value) ? json : `"${HIDDEN}"`;
+    },
+    name: showUrlsIn,
+    string: (text, name) => {
+      const field = fieldNamed(name);
+      if (field === 'headers') return text && HIDDEN;
+      if (/^\s*(?:\{\s*["']|\[\s*\{)/.test(text)) return showEmbedded(text, secrets, embedding);
+      if (field !== 'url') return hideFormSecrets(showUrlsIn(text));
+      const url = text.includes('@') ? URL.parse(text) : null;
+      if (url?.password)
+        secrets.push(...secretsOfPair(unescape(`${url.username}:${url.password}`)));
+      return showUrl(text);
+    },
+  });
+}
+
+/** A job that was encoded twice, or that an envelope carries as a string. */
+function showEmbedded(text: string, secrets: string[], embedding: number): string {
+  if (embedding >= MAX_EMBEDDING) return HIDDEN;
+  try {
+    return hideSecrets(JsonDocument.parse(Buffer.from(text)), secrets, embedding + 1);
+  } catch {
+    return HIDDEN;
+  }
+}
+
+function hideFormSecrets(text: string): string {
+  return text.replace(/(?<=^|&)([\w-]{1,64})=[^&]+/g, (pair, name: string) =>
+    SECRET_NAME.test(name) ? `${name}=${HIDDEN}` : pair,
+  );
+}
+
+/** A number that JavaScript would round is shown as a string. */
+function showLiteral(json: string): string {
+  const mayRound = /^[-\d]/.test(json) && (json.length > 15 || /e[+-]?\d{3}/i.test(json));
+  return mayRound && String(Number(json)) !== json ? `"${json}"` : json;
+}
