@@ -1,0 +1,34 @@
+import { HttpCaller, type Caller } from './caller.js';
+import { Credential } from './credential.js';
+import type { CallerOptions, HttpOptions } from './options.js';
+import type { Sender } from './request.js';
+import { Transport } from './transport.js';
+
+/** A process's connections and credentials, which its consumers share. */
+export class HttpClient {
+  private readonly transport: Transport;
+  private readonly sender: Sender;
+  private readonly credentials = new Map<string, Credential>();
+
+  /** `sender` replaces the last step, putting a request on the wire. */
+  constructor(options: HttpOptions, sender?: Sender) {
+    this.transport = new Transport(options);
+    this.sender = sender ?? this.transport;
+    for (const [name, credential] of options.credentials) {
+      this.credentials.set(name, new Credential(name, credential, this.sender));
+    }
+  }
+
+  caller(options: CallerOptions): Caller {
+    return new HttpCaller(this.sender, options, this.credentials);
+  }
+
+  denyOwnPort(port: number): void {
+    this.transport.denyOwnPort(port);
+  }
+
+  /** Ends the calls in flight. */
+  close(): Promise<void> {
+    return this.transport.close();
+  }
+}
