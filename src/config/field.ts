@@ -28,7 +28,7 @@ export interface Scalar<Value, Input> extends Field<Value | undefined, Input>, R
 const CURLY_QUOTED = /^[“”„‘’«].*[“”‘’»]$/s;
 
 /** Credentials or a query in a URL, or a following line that was indented into this value. */
-const MAY_HOLD_SECRET = /[@?=\n]|\s\S+:|whsec_/;
+const MAY_HOLD_SECRET = /[@?=\n]|\/\/[^/:]*:(?!\d+(\/|$))|\s[\w-]+:|whsec_/;
 
 export function scalar<Value, Input = string>(rule: Rule<Value>): Scalar<Value, Input> {
   const read = (raw: unknown, place: Place): Value | undefined => {
