@@ -6,8 +6,14 @@ import { ConfigError } from './config-error.js';
 /** Values stay text until their key says what they are, so a password of `007` keeps its zeros. */
 const SCHEMA = FAILSAFE_SCHEMA.withTags(nullCoreTag, mergeTag);
 
-/** YAML would read such a secret as a comment or an anchor, and the key as empty. */
-const SWALLOWED_SECRET = /^[ \t]*[\w.-]*(?:password|passphrase|secret|token): +(?:#\S|&\S+\s*$)/i;
+/** Lines that look right in an editor, but that YAML reads as something else. */
+const TRAPS: [line: RegExp, problem: string][] = [
+  [
+    /^[ \t]*[\w.-]*(?:password|passphrase|secret|token): +(?:#\S|&\S+\s*$)/i,
+    'put a value that starts with # or & in quotes',
+  ],
+  [/^ *(?:[\w.-]+:)?\u00a0/, 'expected an ordinary space, got a no-break space; type it again'],
+];
 
 /** A top-level block such as `defaults: &defaults`. */
 const ANCHORED_KEY = /^[\w.-]+(?=: +&)/gm;
@@ -20,23 +26,21 @@ export interface YamlFile {
 }
 
 export function readYamlFile(file: string): YamlFile {
-  let text: string;
-  let documents: unknown[];
+  let problems: string[] = [];
   try {
-    text = new TextDecoder().decode(readFileSync(file));
-    documents = loadAll(text, { schema: SCHEMA });
+    const text = new TextDecoder().decode(readFileSync(file));
+    problems = text.split('\n').flatMap(trapsOnLine);
+    const documents = loadAll(text, { schema: SCHEMA });
+    const anchoredKeys = text.match(ANCHORED_KEY) ?? [];
+    if (problems.length === 0) return { file, documents, anchoredKeys };
   } catch (error) {
-    throw new ConfigError([describeFailure(error)], file);
+    problems.push(describeFailure(error));
   }
-  const problems = text
-    .split('\n')
-    .flatMap((line, index) =>
-      SWALLOWED_SECRET.test(line)
-        ? `line ${index + 1}: put a value that starts with # or & in quotes`
-        : [],
-    );
-  if (problems.length > 0) throw new ConfigError(problems, file);
-  return { file, documents, anchoredKeys: text.match(ANCHORED_KEY) ?? [] };
+  throw new ConfigError(problems, file);
+}
+
+function trapsOnLine(line: string, index: number): string[] {
+  return TRAPS.filter(([trap]) => trap.test(line)).map(([, why]) => `line ${index + 1}: ${why}`);
 }
 
 /** js-yaml's message quotes the file, and its reasons quote aliases and tags: all may be secret. */

@@ -110,6 +110,7 @@ describe('files as people save them', () => {
     ['server:\n  token: a\n  token: hunter2', /line 3.*duplicated/],
     ['server.token: a\n---\nserver.token: hunter2', /server.token: is set twice/],
     ['spring.profiles: prod\nserver.token: hunter2', /profiles are not read/],
+    ['server:\n  token:\u00a0hunter2', /line 2.*no-break space/],
     ['token=hunter2', /top level: expected a block/],
   ])('%j is refused with its cause and without its secret', (text, cause) => {
     expect(() => load(text)).toThrow(cause);
