@@ -70,6 +70,7 @@ function responseJson(response: CallResponse, echoes: EchoFilter): string {
 }
 
 function jsonBody(response: CallResponse, echoes: EchoFilter): string {
+  if (response.truncated) return JSON.stringify(echoes.hideCutOff(response.text));
   const json = response.bodyJson().text;
   if (!echoes.mayMatch(json)) return json;
   return rewriteJson(json, {

@@ -90,22 +90,40 @@ export class EchoFilter {
     }
     return result;
   }
+
+  /** For text that was cut short, perhaps in the middle of a secret. */
+  hideCutOff(text: string): string {
+    const whole = this.hide(text);
+    for (const secret of this.spellings) {
+      if (secret.length <= MIN_LENGTH_AS_WORD) break;
+      const tail = whole.slice(-secret.length);
+      const at = tail.indexOf(secret.slice(0, MIN_LENGTH_AS_WORD));
+      if (at >= 0 && secret.startsWith(tail.slice(at))) {
+        return whole.slice(0, at - tail.length) + HIDDEN;
+      }
+    }
+    return whole;
+  }
 }
 
 function spellingsOf(secret: string): string[] {
   if (/^[\w.-]*$/.test(secret)) return [secret];
-  const bytes = Buffer.from(secret);
   const escaped = JSON.stringify(secret).slice(1, -1);
-  const percentEncoded = encodeURIComponent(bytes.toString());
+  const ascii = escaped.replace(
+    /[^ -~]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  const texts = [secret, escaped, escaped.replaceAll('/', '\\/')];
+  // The trip through bytes mends a lone surrogate, on which encodeURIComponent throws.
+  const percentEncoded = encodeURIComponent(Buffer.from(secret).toString());
   return [
-    secret,
-    escaped,
-    escaped.replaceAll('/', '\\/'),
-    escaped.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`),
+    ...texts,
+    ascii,
+    ascii.replaceAll('/', '\\/'),
     percentEncoded,
     percentEncoded.replaceAll('%20', '+'),
     // Headers and binary bodies are read a byte at a time.
-    bytes.toString('latin1'),
+    ...texts.map((text) => Buffer.from(text).toString('latin1')),
   ];
 }
 

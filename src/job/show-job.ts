@@ -9,6 +9,8 @@ import { showUrl, showUrlsIn } from './show-url.js';
 const SECRET_NAME =
   /^auth(?:entication|orization)?$|passw(?:or)?d|secret|(?:api|private)[-_]?key|(?:^|access|refresh|auth|api)[-_]?token$/i;
 
+const LOOKS_LIKE_JSON = /^\s*[[{"][^"']*["']/;
+
 /** How many times over JSON inside a string is looked into. */
 const MAX_EMBEDDING = 3;
 
@@ -48,7 +50,7 @@ function hideSecrets(document: JsonDocument, secrets: string[], embedding: numbe
     string: (text, name) => {
       const field = fieldNamed(name);
       if (field === 'headers') return text && HIDDEN;
-      if (/^\s*(?:\{\s*["']|\[\s*\{)/.test(text)) return showEmbedded(text, secrets, embedding);
+      if (LOOKS_LIKE_JSON.test(text)) return showEmbedded(text, secrets, embedding);
       if (field !== 'url') return hideFormSecrets(showUrlsIn(text));
       const url = text.includes('@') ? URL.parse(text) : null;
       if (url?.password)
@@ -64,7 +66,7 @@ function showEmbedded(text: string, secrets: string[], embedding: number): strin
   try {
     return hideSecrets(JsonDocument.parse(Buffer.from(text)), secrets, embedding + 1);
   } catch {
-    return HIDDEN;
+    return /auth|headers|passw|secret/i.test(text) ? HIDDEN : showUrlsIn(text);
   }
 }
 

@@ -25,7 +25,8 @@ export function showUrl(url: string): string {
   const query = rest.slice(queryStart);
   const isSound = scheme !== '' && URL.canParse(url);
   // A password with a bare ? or # in it leaves no way to tell where the secret part ends.
-  if (query.includes('@') && !isSound && !address.startsWith('/')) return scheme + HIDDEN;
+  const mayBeInPassword = isSound ? address.includes('@') : !address.startsWith('/');
+  if (query.includes('@') && mayBeInPassword) return scheme + HIDDEN;
   const at = address.lastIndexOf('@');
   const isInPath = /^[^/@]*\//.test(address) && isSound && /^\s*http/i.test(scheme);
   return scheme + (at < 0 || isInPath ? address : HIDDEN + address.slice(at)) + showQuery(query);
