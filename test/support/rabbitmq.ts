@@ -1,0 +1,66 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll } from '@jest/globals';
+import { describeWhen } from './optional.js';
+import { rabbitMqInstalled, startRabbitMq } from './rabbitmq-node.js';
+import { waitFor } from './wait-for.js';
+
+export { freePort, startRabbitMq } from './rabbitmq-node.js';
+
+export const START_TIMEOUT_MS = 150_000;
+
+const NEED = 'RabbitMQ (rabbitmq-server) to be installed';
+const givenUrl = process.env.QUEUEPRO_TEST_RABBITMQ_URL;
+let sharedUrl = givenUrl;
+
+/** For suites that start a node of their own. */
+export const describeOwnRabbitMq = describeWhen(rabbitMqInstalled, NEED);
+
+/** For suites that use `rabbitMqUrl()`: one broker for the whole run, started by the first. */
+export function describeRabbitMq(title, body) {
+  describeWhen(givenUrl || rabbitMqInstalled, NEED)(title, () => {
+    beforeAll(async () => {
+      sharedUrl ||= await startOrJoin();
+    }, START_TIMEOUT_MS);
+    body();
+  });
+}
+
+/** Known inside the tests and hooks of `describeRabbitMq`. */
+export function rabbitMqUrl() {
+  if (!sharedUrl) throw new Error('Call rabbitMqUrl() in a test or hook of describeRabbitMq.');
+  return sharedUrl;
+}
+
+export function uniqueName(prefix = 'test') {
+  return `${prefix}_${randomBytes(5).toString('hex')}`;
+}
+
+async function startOrJoin() {
+  const folder = join(process.env.QUEUEPRO_TEST_RUN_DIR, 'shared-rabbitmq');
+  const file = join(folder, 'outcome.json');
+  if (claim(folder)) {
+    const outcome = await startRabbitMq().then(
+      ({ url }) => ({ url }),
+      (error) => ({ error: error.message }),
+    );
+    writeFileSync(`${file}.part`, JSON.stringify(outcome));
+    renameSync(`${file}.part`, file);
+  }
+  await waitFor(() => existsSync(file), { timeoutMs: START_TIMEOUT_MS, what: 'RabbitMQ to start' });
+  const { url, error } = JSON.parse(readFileSync(file, 'utf8'));
+  if (error) throw new Error(error);
+  return url;
+}
+
+/** Of several test processes, exactly one makes the folder. */
+function claim(folder) {
+  try {
+    mkdirSync(folder);
+    return true;
+  } catch (error) {
+    if (error.code !== 'EEXIST') throw error;
+    return false;
+  }
+}
