@@ -30,7 +30,7 @@ class CallFields {
     this.method = typeof method === 'string' ? method.trim().toUpperCase() : method;
     this.authentication = fields.get('authentication')?.value ?? liftedAuthentication;
     const isShortText = typeof this.url === 'string' && this.url.length <= MAX_TEXT_LENGTH;
-    this.target = isShortText ? URL.parse(this.url as string) : null;
+    this.target = isShortText ? URL.parse(this.url) : null;
   }
 }
 

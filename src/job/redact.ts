@@ -1,4 +1,4 @@
-import { EchoFilter } from './secrets.js';
+import { EchoFilter } from './echo-filter.js';
 import { showUrlsIn } from './show-url.js';
 
 export { HIDDEN, isSecretHeader, secretsOf } from './secrets.js';

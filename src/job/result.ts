@@ -1,8 +1,9 @@
+import { EchoFilter } from './echo-filter.js';
 import { fieldNamed } from './fields.js';
 import type { Job } from './job.js';
 import { rewriteJson, type Rewrite } from './json-rewrite.js';
 import type { CallResponse } from './response.js';
-import { EchoFilter, isSecretHeader, secretsOf, secretsOfPair } from './secrets.js';
+import { isSecretHeader, secretsOf, secretsOfPair } from './secrets.js';
 import { withoutUserinfo, withoutUserinfoIn } from './show-url.js';
 
 /** JSON without any of these holds no credential, and is copied unread. */

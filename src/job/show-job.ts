@@ -1,9 +1,10 @@
 import { unescape } from 'node:querystring';
+import { EchoFilter } from './echo-filter.js';
 import { fieldNamed, isAbsent } from './fields.js';
 import { InvalidJobError } from './job.js';
 import { JsonDocument } from './json-document.js';
 import { rewriteJson } from './json-rewrite.js';
-import { EchoFilter, HIDDEN, isSecretHeader, secretsOfHeader, secretsOfPair } from './secrets.js';
+import { HIDDEN, isSecretHeader, secretsOfHeader, secretsOfPair } from './secrets.js';
 import { showUrl, showUrlsIn } from './show-url.js';
 
 const SECRET_NAME =
