@@ -113,12 +113,14 @@ export class Dialer {
       ALPNProtocols: ['http/1.1'],
     });
     secured.on('session', (session: Buffer) => this.sessions.set(sessionKey, session));
-    secured.on('error', () => this.sessions.delete(sessionKey));
+    // An alert leaves the socket open, and undici would report only the close that follows.
+    secured.on('error', (error: Error) => secured.destroy(error));
     try {
       await once(secured, 'secureConnect', { signal });
       return secured;
     } catch (error) {
       secured.destroy();
+      this.sessions.delete(sessionKey);
       throw new ConnectError('tls', toCallError(error, 'tls').message);
     }
   }

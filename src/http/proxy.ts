@@ -12,13 +12,9 @@ export interface Proxy extends Endpoint {
   readonly headers: Readonly<Record<string, string>>;
 }
 
-function parseProxy(variable: string, text: string | undefined): Proxy | undefined {
+function parseProxy(text: string | undefined): Proxy | undefined {
   if (!text) return undefined;
-  const url = URL.parse(text.includes('://') ? text : `http://${text}`);
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    // The value is not quoted, since it may hold a password.
-    throw new Error(`${variable} must be an http or https URL, such as http://proxy.example:3128`);
-  }
+  const url = new URL(text);
   const authorization = basicAuthorization(unescape(url.username), unescape(url.password));
   const headers: Proxy['headers'] = url.username ? { 'proxy-authorization': authorization } : {};
   return { ...endpointOf(url), headers };
@@ -39,8 +35,8 @@ function parseExemption(entry: string): (target: Endpoint) => boolean {
 
 /** Which proxy, if any, a target is reached through. */
 export function proxyChooser(options: ProxyOptions): (target: Endpoint) => Proxy | undefined {
-  const http = parseProxy('HTTP_PROXY', options.httpProxy);
-  const https = parseProxy('HTTPS_PROXY', options.httpsProxy);
+  const http = parseProxy(options.httpProxy);
+  const https = parseProxy(options.httpsProxy);
   const exemptions = (options.noProxy?.match(/[^\s,]+/g) ?? []).map(parseExemption);
   return (target) => {
     const proxy = target.secure ? https : http;

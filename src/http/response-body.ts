@@ -6,21 +6,25 @@ const EMPTY = Buffer.alloc(0);
 /** The first `maxBytes` of a body. */
 export class LimitedBody {
   truncated = false;
-  private readonly chunks: Buffer[] = [];
+  private store: Buffer = EMPTY;
   private size = 0;
 
   constructor(private readonly maxBytes: number) {}
 
+  /** Later chunks are copied, since a list of a million tiny ones would dwarf the limit. */
   add(chunk: Buffer): void {
     const room = this.maxBytes - this.size;
     if (chunk.length > room) this.truncated = true;
     const kept = this.truncated ? chunk.subarray(0, room) : chunk;
-    this.chunks.push(kept);
-    this.size += kept.length;
+    const size = this.size + kept.length;
+    if (this.size === 0) this.store = kept;
+    else if (size <= this.store.length) kept.copy(this.store, this.size);
+    else this.store = Buffer.concat([this.bytes, kept], Math.min(2 * size, this.maxBytes));
+    this.size = size;
   }
 
   get bytes(): Buffer {
-    return this.chunks.length > 1 ? Buffer.concat(this.chunks) : (this.chunks[0] ?? EMPTY);
+    return this.size === this.store.length ? this.store : this.store.subarray(0, this.size);
   }
 }
 
