@@ -12,10 +12,14 @@ export function newJobId(): string {
   return randomUUID();
 }
 
+export function isJobId(text: string): boolean {
+  return text.length <= MAX_ID_LENGTH && ID.test(text);
+}
+
 export function readJobId(field: JsonDocument | undefined, report: Report): string | undefined {
   if (!field) return undefined;
   const id = typeof field.value === 'number' ? field.text : field.value;
-  if (typeof id === 'string' && id.length <= MAX_ID_LENGTH && ID.test(id)) return id;
+  if (typeof id === 'string' && isJobId(id)) return id;
   report(
     'job_id',
     `must be a number or up to ${MAX_ID_LENGTH} printable ASCII characters, with no space at either end`,

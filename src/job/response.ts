@@ -1,4 +1,5 @@
 import { TextDecoder } from 'node:util';
+import type { Method } from './job.js';
 import { MAX_DEPTH, RawJson } from './json-document.js';
 import { outline, withoutSpace } from './json-scan.js';
 import { charsetOf, isJsonType, isTextType } from './media-type.js';
@@ -16,6 +17,8 @@ export class CallResponse {
     readonly body: Buffer,
     /** Whether the body was cut at `max_response_size`. */
     readonly truncated: boolean,
+    /** That of the request: the answer to a HEAD has no body. */
+    readonly method?: Method,
   ) {}
 
   /** The body in its declared charset, or else UTF-8. */
@@ -39,8 +42,8 @@ export class CallResponse {
   }
 
   clone(): CallResponse {
-    const { status, headers, body, truncated } = this;
-    return new CallResponse(status, { ...headers }, Buffer.from(body), truncated);
+    const { status, headers, body, truncated, method } = this;
+    return new CallResponse(status, { ...headers }, Buffer.from(body), truncated, method);
   }
 
   /** The body as compact JSON: its own value, its text or its base64. Nothing in it is hidden. */
