@@ -158,13 +158,27 @@ function brokerContract(options) {
       expect([await contents(inbox), await contents(outbox)]).toEqual([['a'], ['a']]);
     });
 
-    test('rejects an unroutable message, and no other', async () => {
-      const [lost, kept] = await Promise.allSettled([
-        send(`${name}.missing`, ['a']),
-        send(outbox, ['b']),
+    // One test, because a driver may take seconds over each refusal.
+    test('never drops an unroutable message, be it published, a successor or a replay', async () => {
+      const astray = { successors: [outgoing(`${name}.missing`, 'astray')] };
+      let handled = false;
+      await broker.publish([outgoing(inbox, 'consumed'), outgoing(outbox, 'scanned')]);
+      broker.consume(inbox, 1, async () => {
+        handled = true;
+        return astray;
+      });
+      await waitFor(() => handled);
+      const outcomes = await Promise.allSettled([
+        broker.publish(astray.successors),
+        broker.scan(outbox, () => astray),
+        send(outbox, ['bystander']),
       ]);
-      expect([lost.status, kept.status]).toEqual(['rejected', 'fulfilled']);
-      expect(await contents(outbox)).toEqual(['b']);
+      expect(outcomes.map(({ status }) => status)).toEqual(['rejected', 'rejected', 'fulfilled']);
+
+      await broker.close();
+      broker = await open();
+      await untilReady(inbox, 1);
+      await untilReady(outbox, 2);
     });
 
     test('drops an unroutable best-effort message, and delivers the rest', async () => {
@@ -211,20 +225,6 @@ function brokerContract(options) {
       await untilReady(outbox, 2);
       await expectSettled(subscription);
       expect(await contents(outbox)).toEqual(['b', 'c']);
-    });
-
-    test('does not settle a delivery whose successor cannot be stored', async () => {
-      await send(inbox, ['a']);
-      let handled = false;
-      broker.consume(inbox, 1, async () => {
-        handled = true;
-        return { successors: [outgoing(`${name}.missing`, 'b')] };
-      });
-      await waitFor(() => handled);
-      await expect(send(`${name}.missing`, ['c'])).rejects.toThrow();
-      await broker.close();
-      const seen = collect(inbox, await open());
-      expect(text(await waitFor(() => seen[0]))).toBe('a');
     });
 
     test('starts next once the successors are stored, and settles by its outcome', async () => {
@@ -430,16 +430,17 @@ function brokerContract(options) {
       expect([here, there, await contents(outbox)]).toEqual([['result'], ['result'], ['result']]);
     });
 
-    test.each([
-      ['they close', (listener) => listener.close()],
-      ['their broker closes', (_, owner) => owner.close()],
-    ])('leave no queue behind when %s', async (_, end) => {
+    test('leave no queue behind when they, or their broker, close', async () => {
       const owner = await open();
-      const listener = await owner.listen(() => undefined);
-      await send(listener.queue, ['a']);
-      await end(listener, owner);
-      const refusal = await waitFor(() => send(listener.queue, ['b']).catch((error) => error));
-      expect(refusal.message).toContain(listener.queue);
+      const listeners = await Promise.all([broker, owner].map((each) => each.listen(() => {})));
+      await Promise.all(listeners.map(({ queue }) => send(queue, ['a'])));
+      await Promise.all([listeners[0].close(), owner.close()]);
+      await Promise.all(
+        listeners.map(async ({ queue }) => {
+          const refusal = await waitFor(() => send(queue, ['b']).catch((error) => error));
+          expect(refusal.message).toContain(queue);
+        }),
+      );
     });
   });
 
@@ -487,12 +488,9 @@ function brokerContract(options) {
       await untilReady(inbox, 200);
     });
 
-    test.each([
-      ['the visitor throws', () => JSON.parse('{')],
-      ['a successor is unroutable', () => ({ successors: [outgoing(`${name}.missing`, 'b')] })],
-    ])('rejects and keeps the message when %s', async (_, visit) => {
+    test('rejects and keeps the message when the visitor throws', async () => {
       await send(outbox, ['a']);
-      await expect(broker.scan(outbox, visit)).rejects.toThrow();
+      await expect(broker.scan(outbox, () => JSON.parse('{'))).rejects.toThrow(/JSON/);
       await untilReady(outbox, 1);
     });
   });
