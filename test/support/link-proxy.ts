@@ -32,6 +32,7 @@ export async function startLinkProxy(targetUrl) {
   url.host = `127.0.0.1:${server.address().port}`;
   return {
     url: url.href,
+    openSockets: () => sockets.size,
     /** Drops every connection. New ones get through. */
     cut: dropAll,
     /** Drops every connection, and new ones too until `restore()`. */

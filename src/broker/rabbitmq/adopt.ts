@@ -39,8 +39,15 @@ export async function adoptExchange(
 }
 
 /** On a connection of its own, since a broker without the plugin closes the one that asks. */
-export async function adoptPluginExchange(options: RabbitMqOptions, name: string): Promise<string> {
+export async function adoptPluginExchange(
+  options: RabbitMqOptions,
+  name: string,
+  closed: AbortSignal,
+): Promise<string> {
+  closed.throwIfAborted();
   const link = new Link(options, 'plugin check');
+  const close = (): void => void link.close();
+  closed.addEventListener('abort', close);
   let missing = false;
   link.on('problem', () => (missing ||= lacksPlugin(link.problem)));
   try {
@@ -54,6 +61,7 @@ export async function adoptPluginExchange(options: RabbitMqOptions, name: string
       { cause },
     );
   } finally {
+    closed.removeEventListener('abort', close);
     await link.close();
   }
 }

@@ -29,12 +29,13 @@ export class Declaration {
     private readonly options: RabbitMqOptions,
     private readonly link: () => Link,
     private readonly onOutcome: () => void,
+    private readonly closed: AbortSignal,
   ) {
     this.spare = new SpareChannel(link);
     if (delayedQueues(topology).length === 0) return;
     this.delays =
       options.delayMode === 'plugin'
-        ? new PluginDelays(topology, options)
+        ? new PluginDelays(topology, options, closed)
         : new WaitQueues(topology, this.spare);
   }
 
@@ -100,7 +101,7 @@ export class Declaration {
     if (type === 'fanout') return adoptExchange(this.spare, name, type);
     const found =
       this.options.delayMode === 'plugin'
-        ? await adoptPluginExchange(this.options, name)
+        ? await adoptPluginExchange(this.options, name, this.closed)
         : await adoptExchange(this.spare, name, 'topic');
     const keys = new Set(bindings.map((binding) => binding.routingKey));
     if (keys.size > 1 && (found === 'fanout' || found === 'headers')) {

@@ -28,6 +28,7 @@ export class Link extends EventEmitter<{ up: []; down: []; problem: [] }> {
 
   private readonly reconnector: AmqpConnectionManagerClass;
   private readonly hangUp = new AbortController();
+  private readonly socketOptions: { signal?: AbortSignal };
   private readonly description: string;
   private connection: ChannelModel | undefined;
   private nextConnection: Promise<unknown> | undefined;
@@ -46,6 +47,7 @@ export class Link extends EventEmitter<{ up: []; down: []; problem: [] }> {
       signal: this.hangUp.signal,
       clientProperties: { connection_name: `queuepro ${purpose}` },
     };
+    this.socketOptions = connectionOptions;
     this.reconnector = new AmqpConnectionManagerClass(urls, {
       heartbeatIntervalInSeconds: HEARTBEAT_SECONDS,
       reconnectTimeInSeconds: RETRY_PAUSE_MS / 1000,
@@ -95,6 +97,9 @@ export class Link extends EventEmitter<{ up: []; down: []; problem: [] }> {
     const { connection } = this;
     this.connection = undefined;
     if (connection) await within(GOODBYE_MS, connection.close().catch(ignore), ignore);
+    await nextTurn();
+    // A socket made with a signal that has already aborted reports an error, yet still connects.
+    this.socketOptions.signal = undefined;
     this.hangUp.abort();
     // The library answers the abort by setting a reconnect timer, which only a later close clears.
     await nextTurn();

@@ -20,13 +20,14 @@ export class PluginDelays implements DelayLine {
   constructor(
     private readonly topology: Topology,
     private readonly options: RabbitMqOptions,
+    private readonly closed: AbortSignal,
   ) {}
 
   async declare(exchangeTypes: Map<string, string>): Promise<Binding[]> {
     const { topology } = this;
     const own = topology.exchanges.find(({ name }) => exchangeTypes.get(name) === PLUGIN_EXCHANGE);
     const exchange = (this.exchange = own?.name ?? `${topology.name}.delayed`);
-    if (!own) await adoptPluginExchange(this.options, exchange);
+    if (!own) await adoptPluginExchange(this.options, exchange, this.closed);
     const queues = [...delayedQueues(topology), relayQueue(topology)];
     return queues.map((queue) => ({ queue, exchange, routingKey: dueKey(queue) }));
   }

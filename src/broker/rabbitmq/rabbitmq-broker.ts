@@ -52,6 +52,7 @@ export class RabbitMqBroker implements Broker {
       options,
       () => (consuming.started ? consuming : publishing),
       () => this.logProblem(),
+      closed,
     );
     const store = new Store(publishing, topologies, log, closed);
     this.context = { link: consuming, topologies, store, log, closed };

@@ -41,12 +41,7 @@ export class ScanTurns {
     try {
       await this.acquire(lock, queue);
       const { ready } = await this.stats(queue);
-      const scan = new Scan(
-        context,
-        await context.link.answer(context.link.channel()),
-        queue,
-        visit,
-      );
+      const scan = new Scan(context, queue, visit);
       await scan.run(ready, onVisited);
       await this.untilRequeued(queue, scan.staying);
     } finally {

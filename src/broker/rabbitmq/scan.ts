@@ -5,9 +5,10 @@ import { closeChannel } from './link.js';
 import { PATIENCE_MS, within } from './timing.js';
 
 const FIRST_BATCH = 64;
-/** The most that a quorum queue hands to one consumer. */
 const MAX_BATCH = 2_000;
 const MAX_BATCH_BYTES = 32 * 1024 * 1024;
+/** A quorum queue takes back a channel's messages in the order of its consumers' tags, up to 32. */
+const BATCHES_PER_CHANNEL = 30;
 const QUIET_MS = 200;
 
 /**
@@ -18,7 +19,7 @@ export class Scan {
   /** How many of the messages that were in the queue at the start stay in it. */
   staying = 0;
 
-  private lastKept: AmqpMessage | undefined;
+  private readonly channels: Channel[] = [];
   private batches = 0;
   private stopped = false;
   private failure: Error | undefined;
@@ -26,7 +27,6 @@ export class Scan {
 
   constructor(
     private readonly context: Context,
-    private readonly channel: Channel,
     private readonly queue: string,
     private readonly visit: (message: Message) => ScanStep,
   ) {}
@@ -45,16 +45,20 @@ export class Scan {
         left -= count;
         size = Math.min(size * 4, MAX_BATCH, Math.ceil((MAX_BATCH_BYTES * count) / (bytes + 1)));
       }
-      // A closing channel gives back the messages of its consumers in no particular order.
-      if (this.lastKept && this.batches > 1) this.channel.nack(this.lastKept, true, true);
-      await this.ask(this.channel.checkQueue(this.queue));
     } finally {
-      await closeChannel(this.channel);
+      // Closing keeps the order of what it gives back. On a quorum queue, a nack does not.
+      for (const channel of this.channels) await closeChannel(channel);
     }
   }
 
+  private async nextChannel(): Promise<Channel> {
+    const index = Math.floor(this.batches++ / BATCHES_PER_CHANNEL);
+    return (this.channels[index] ??= await this.ask(this.context.link.channel()));
+  }
+
   private async readBatch(size: number): Promise<{ count: number; bytes: number }> {
-    const { channel, queue } = this;
+    const { queue } = this;
+    const channel = await this.nextChannel();
     const batch = { count: 0, bytes: 0 };
     const removals: Promise<AmqpMessage | undefined>[] = [];
     let filled: (full: boolean) => void;
@@ -67,22 +71,25 @@ export class Scan {
       }
       if (!raw || ++batch.count === size) filled(true);
     };
-    // RabbitMQ requeues consumer by consumer, in the order of their tags.
-    const consumerTag = `scan-${String(++this.batches).padStart(9, '0')}`;
+    const consumerTag = `scan-${String(this.batches).padStart(9, '0')}`;
     await this.ask(channel.prefetch(size));
     await this.ask(channel.consume(queue, take, { consumerTag }));
-    await this.untilFullOrEmpty(full, batch);
+    await this.untilFullOrEmpty(channel, full, batch);
     await this.ask(channel.cancel(consumerTag));
-    for (const raw of await Promise.all(removals)) if (raw) channel.ack(raw);
+    if (removals.length > 0) await this.ask(remove(channel, queue, await Promise.all(removals)));
     this.staying -= removals.length;
     return batch;
   }
 
   /** Messages may expire or go to other consumers, so a batch does not always fill. */
-  private async untilFullOrEmpty(full: Promise<boolean>, batch: { count: number }): Promise<void> {
+  private async untilFullOrEmpty(
+    channel: Channel,
+    full: Promise<boolean>,
+    batch: { count: number },
+  ): Promise<void> {
     let progress = { count: 0, at: Date.now() };
     while (!(await within(QUIET_MS, full, () => false))) {
-      if ((await this.ask(this.channel.checkQueue(this.queue))).messageCount === 0) return;
+      if ((await this.ask(channel.checkQueue(this.queue))).messageCount === 0) return;
       if (batch.count > progress.count) progress = { count: batch.count, at: Date.now() };
       if (Date.now() - progress.at > PATIENCE_MS) {
         throw new BrokerUnavailableError(
@@ -104,7 +111,6 @@ export class Scan {
       );
     }
     this.stopped = step === 'stop';
-    this.lastKept = raw;
     return undefined;
   }
 
@@ -125,4 +131,14 @@ export class Scan {
   private ask<T>(command: Promise<T>): Promise<T> {
     return this.context.link.answer(command);
   }
+}
+
+/** An ack has no answer, so a question after it shows that the broker has read it. */
+async function remove(
+  channel: Channel,
+  queue: string,
+  messages: (AmqpMessage | undefined)[],
+): Promise<void> {
+  for (const raw of messages) if (raw) channel.ack(raw);
+  await channel.checkQueue(queue);
 }

@@ -3,6 +3,7 @@ import { errorMessage } from '../../error-message.js';
 import type { Message } from '../broker.js';
 import type { Route } from './delay-line.js';
 import { NO_ROUTE, UnstorableError } from './failures.js';
+import { Fifo } from './fifo.js';
 import { closeChannel, type Link } from './link.js';
 
 export interface Parcel {
@@ -20,7 +21,7 @@ export class Sender {
   private opening = false;
   private bufferFull = false;
   private channelError: Error | undefined;
-  private readonly waiting = new Set<Parcel>();
+  private readonly waiting = new Fifo<Parcel>();
   private readonly unconfirmed = new Set<Parcel>();
   private readonly returned = new Set<Parcel>();
 
@@ -37,7 +38,7 @@ export class Sender {
     if (this.channel && this.waiting.size === 0 && this.hasRoom()) {
       this.write(this.channel, parcel);
     } else {
-      this.waiting.add(parcel);
+      this.waiting.push(parcel);
       if (!this.channel) void this.open();
     }
   }
@@ -51,9 +52,9 @@ export class Sender {
   }
 
   private writeWaiting(): void {
-    for (const parcel of this.waiting) {
-      if (!this.channel || !this.hasRoom()) return;
-      this.waiting.delete(parcel);
+    while (this.channel && this.hasRoom()) {
+      const parcel = this.waiting.shift();
+      if (!parcel) return;
       if (parcel.claim.revoked) parcel.done(this.link.unavailable(), false);
       else this.write(this.channel, parcel);
     }
@@ -113,9 +114,7 @@ export class Sender {
     } catch {
       this.opening = false;
       const failure = this.link.unavailable();
-      const parcels = [...this.waiting];
-      this.waiting.clear();
-      for (const parcel of parcels) parcel.done(failure, false);
+      while (this.waiting.size > 0) this.waiting.shift()?.done(failure, false);
     }
   }
 

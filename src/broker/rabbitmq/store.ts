@@ -42,6 +42,7 @@ interface Item {
 /** Publishes until the broker has confirmed, sending again only what it has not. */
 export class Store {
   private readonly senders: Senders;
+  private readonly pausing = new Map<number, Item[]>();
   private warnedAt = 0;
 
   constructor(
@@ -150,7 +151,19 @@ export class Store {
     if (code !== undefined && code !== NO_ROUTE) item.suspect = true;
     batch.claim.attempted?.(failure);
     if (item.failures > 0) this.warn(failure);
-    void pause(pauseAfterMs(item.failures++), this.closed).then(() => this.attempt(item));
+    this.attemptAfter(pauseAfterMs(item.failures++), item);
+  }
+
+  /** Messages fail in thousands when a link goes, so they share a timer. */
+  private attemptAfter(ms: number, item: Item): void {
+    const others = this.pausing.get(ms);
+    if (others) return void others.push(item);
+    const items = [item];
+    this.pausing.set(ms, items);
+    void pause(ms, this.closed).then(() => {
+      this.pausing.delete(ms);
+      for (const each of items) this.attempt(each);
+    });
   }
 
   private warn(failure: Error): void {

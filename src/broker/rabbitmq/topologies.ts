@@ -25,12 +25,14 @@ export class Topologies {
     private readonly options: RabbitMqOptions,
     private readonly link: () => Link,
     private readonly onOutcome: () => void,
+    private readonly closed: AbortSignal,
   ) {}
 
   add(topology: Topology): Declaration {
     const known = this.all.find((each) => isDeepStrictEqual(each.topology, topology));
     if (known) return known;
-    const declaration = new Declaration(topology, this.options, this.link, this.onOutcome);
+    const { options, link, onOutcome, closed } = this;
+    const declaration = new Declaration(topology, options, link, onOutcome, closed);
     const index = (owners: Map<string, Declaration[]>, name: string): unknown =>
       owners.set(name, [...(owners.get(name) ?? []), declaration]);
     this.all.push(declaration);
