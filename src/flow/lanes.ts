@@ -1,0 +1,79 @@
+import type { Host } from './host.js';
+
+/** A lane is a queue of jobs that are set aside. Their number is fixed, however many hosts there are. */
+export const LANE_COUNT = 9;
+/** The jobs of hosts that are down gather here, out of the way of hosts that are only busy. */
+export const DOWN_LANE = 0;
+
+/** A host that has not used its lane for this long gives it up. */
+const VACATE_AFTER_MS = 10_000;
+/** Finding one job that can run in the down lane is worth looking this far for the next. */
+const LOOK_AHEAD = 64;
+
+/** Chooses the lane for a host's backlog, and says when a backlog is in another's way. */
+export class Lanes {
+  private readonly tenants = new Map<Host, { lane: number; usedAt: number }>();
+  private readonly withDownJobs = new WeakSet<Host>();
+  /** The lanes that a host which answers is using. */
+  private wanted = new Set<number>();
+  /** This worker's share of the down lane's depth. */
+  private downJobs = 0;
+  /** How many jobs of the down lane may be sent round again without the usual pause. */
+  private sweep = 0;
+
+  /** The lane for a job that cannot run now. */
+  assign(host: Host, from: number | undefined, now: number): number {
+    if (host.isDown || (host.state === 'silent' && from !== undefined && this.wanted.has(from))) {
+      if (from !== DOWN_LANE) this.downJobs++;
+      this.withDownJobs.add(host);
+      return DOWN_LANE;
+    }
+    const lane = this.tenants.get(host)?.lane ?? this.emptiestFor(host);
+    this.tenants.set(host, { lane, usedAt: now });
+    return lane;
+  }
+
+  /** A job from a lane has started. */
+  served(host: Host, lane: number, now: number): void {
+    if (lane !== DOWN_LANE) {
+      this.tenants.set(host, { lane, usedAt: now });
+      return;
+    }
+    this.downJobs = Math.max(0, this.downJobs - 1);
+    if (!host.isDown) this.sweep = Math.max(this.sweep, LOOK_AHEAD);
+  }
+
+  /** Its jobs may lie anywhere in the down lane, so that is worth one quick pass. */
+  recovered(host: Host): void {
+    if (this.withDownJobs.delete(host)) this.sweep = Math.max(this.sweep, this.downJobs);
+  }
+
+  /** Whether a job should leave its lane at once, because jobs that could run are behind it. */
+  mustMakeWay(host: Host, lane: number): boolean {
+    if (lane !== DOWN_LANE)
+      return this.wanted.has(lane) && !host.isAnswering && host.state !== 'new';
+    if (this.sweep === 0 || !host.isDown) return false;
+    this.sweep--;
+    return true;
+  }
+
+  review(now: number): void {
+    this.wanted = new Set();
+    for (const [host, { lane, usedAt }] of this.tenants) {
+      if (now - usedAt > VACATE_AFTER_MS) this.tenants.delete(host);
+      else if (host.isAnswering) this.wanted.add(lane);
+    }
+  }
+
+  /** The search starts from a hash of the origin, so that workers tend to agree. */
+  private emptiestFor({ origin }: Host): number {
+    const load = new Array<number>(LANE_COUNT).fill(0);
+    for (const [tenant, { lane }] of this.tenants) {
+      load[lane]! += tenant.isAnswering ? this.tenants.size : 1;
+    }
+    const hash = [...origin].reduce((sum, char) => (sum * 31 + char.charCodeAt(0)) >>> 0, 0);
+    const busyLanes = LANE_COUNT - 1;
+    const lanes = Array.from({ length: busyLanes }, (_, step) => 1 + ((hash + step) % busyLanes));
+    return lanes.reduce((best, lane) => (load[lane]! < load[best]! ? lane : best));
+  }
+}
