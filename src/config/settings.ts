@@ -2,6 +2,7 @@ import type { BrokerOptions } from '../broker/options.js';
 import type { ConsumerOptions } from '../consumer/options.js';
 import type { HttpOptions } from '../http/options.js';
 import type { OutboxOptions } from '../outbox/options.js';
+import type { LogOptions } from '../telemetry/create-log.js';
 
 export interface ServerOptions {
   host: string;
@@ -11,12 +12,6 @@ export interface ServerOptions {
   metricsToken: string | undefined;
   /** Origins of the pages that may open `/ws`. */
   allowedOrigins: string[];
-}
-
-export interface LogOptions {
-  level: 'debug' | 'info' | 'warn' | 'error' | 'silent';
-  /** `auto` is text on a terminal and JSON elsewhere. */
-  format: 'auto' | 'text' | 'json';
 }
 
 /** The whole configuration: checked, with every default filled in. */

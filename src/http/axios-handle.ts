@@ -41,34 +41,30 @@ function dataOf(response: CallResponse, { responseType }: RequestConfig): unknow
   return responseType === 'stream' ? Readable.from(response.body) : response.text;
 }
 
-/** The axios instance that subclasses see, and the translation between its calls and ours. */
-export class AxiosHandle {
-  readonly instance: AxiosInstance;
-  /** Loaded on first use: it slows start-up, and most consumers never ask for it. */
-  private readonly axios = createRequire(import.meta.url)('axios') as AxiosStatic;
+/** Loaded on first use: it slows start-up, and most consumers never ask for it. */
+const loadAxios = (): AxiosStatic => createRequire(import.meta.url)('axios') as AxiosStatic;
 
-  constructor(
-    { timeoutMs, maxResponseBytes }: CallerOptions,
-    send: (call: OutgoingCall, timeoutMs: number) => Promise<CallOutcome>,
-  ) {
-    this.instance = this.axios.create({
-      timeout: timeoutMs,
-      headers: { 'User-Agent': USER_AGENT },
-      env: { FormData },
-      adapter: async (config) => {
-        const outcome = await send(await this.toCall(config), config.timeout || timeoutMs);
-        if (!outcome.response?.truncated) return this.settle(outcome, config);
-        const message = `response over max_response_size, ${maxResponseBytes} bytes`;
-        throw this.error(message, 'ERR_BAD_RESPONSE', config);
-      },
-    });
-    // Adding an interceptor must not change what a job sends.
-    delete this.instance.defaults.headers.common.Accept;
+type Send = (call: OutgoingCall, timeoutMs: number) => Promise<CallOutcome>;
+
+/**
+ * The axios instance that subclasses see, and the translation between its calls and ours. It exists
+ * before it is connected, so that a subclass can add interceptors in its constructor.
+ */
+export class AxiosHandle {
+  private created: AxiosInstance | undefined;
+  private connection: { options: CallerOptions; send: Send } | undefined;
+
+  get instance(): AxiosInstance {
+    return (this.created ??= this.create());
   }
 
   get hasInterceptors(): boolean {
-    const { request, response } = this.instance.interceptors;
-    return Boolean(request.handlers?.some(Boolean) || response.handlers?.some(Boolean));
+    const { request, response } = this.created?.interceptors ?? {};
+    return Boolean(request?.handlers?.some(Boolean) || response?.handlers?.some(Boolean));
+  }
+
+  connect(options: CallerOptions, send: Send): void {
+    this.connection = { options, send };
   }
 
   async toCall(config: RequestConfig): Promise<OutgoingCall> {
@@ -105,6 +101,30 @@ export class AxiosHandle {
     throw this.error(`Request failed with status code ${status}`, code, config, answer);
   }
 
+  private create(): AxiosInstance {
+    const instance = loadAxios().create({
+      headers: { 'User-Agent': USER_AGENT },
+      env: { FormData },
+      adapter: (config) => this.adapt(config),
+    });
+    // Adding an interceptor must not change what a job sends.
+    delete instance.defaults.headers.common.Accept;
+    return instance;
+  }
+
+  private async adapt(config: RequestConfig): Promise<AxiosResponse> {
+    if (!this.connection) {
+      const message =
+        'this.http can make calls from onModuleInit on, in a consumer that is running';
+      throw this.error(message, 'ERR_NOT_SUPPORT', config);
+    }
+    const { options, send } = this.connection;
+    const outcome = await send(await this.toCall(config), config.timeout || options.timeoutMs);
+    if (!outcome.response?.truncated) return this.settle(outcome, config);
+    const message = `response over max_response_size, ${options.maxResponseBytes} bytes`;
+    throw this.error(message, 'ERR_BAD_RESPONSE', config);
+  }
+
   /** `config` and `response` hold credentials: code can read them, but loggers do not see them. */
   private error(
     message: string,
@@ -112,7 +132,7 @@ export class AxiosHandle {
     config: RequestConfig,
     response?: AxiosResponse,
   ): AxiosError {
-    const error = new this.axios.AxiosError(message, code, config, undefined, response);
+    const error = new (loadAxios().AxiosError)(message, code, config, undefined, response);
     const summary = { name: error.name, message, code, status: response?.status };
     return Object.defineProperties(error, {
       config: { value: config, enumerable: false, writable: true },

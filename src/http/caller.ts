@@ -1,6 +1,5 @@
-import type { AxiosInstance } from 'axios';
 import type { Call } from '../job/job.js';
-import { AxiosHandle, type OutgoingCall } from './axios-handle.js';
+import type { AxiosHandle, OutgoingCall } from './axios-handle.js';
 import type { Authenticator, Credential } from './credential.js';
 import { msSince } from './deadline.js';
 import { callThroughInterceptors } from './intercepted-call.js';
@@ -19,21 +18,13 @@ export interface CallContext {
 export interface Caller {
   /** Never rejects. */
   call(call: Call, context: CallContext): Promise<CallOutcome>;
-  /** An axios instance on the same connections and guards. Its interceptors apply to `call`. */
-  readonly http: AxiosInstance;
-  /** Whether `http` has interceptors. */
+  /** Whether calls pass through interceptors on the consumer's axios instance. */
   readonly intercepted: boolean;
   /** The values that a named credential puts on this call, so that echoes can be hidden. */
   secrets(call: Call): readonly string[];
 }
 
 const NO_SECRETS: readonly string[] = Object.freeze([]);
-const NOT_HEADER_TEXT = /[^ -~]/;
-
-/** A job's id may be in any script, and a header may not. */
-function asHeaderText(id: string): string {
-  return NOT_HEADER_TEXT.test(id) ? encodeURIComponent(Buffer.from(id).toString()) : id;
-}
 
 function denied(message: string): Promise<CallOutcome> {
   return Promise.resolve({ error: { kind: 'denied', message } });
@@ -41,31 +32,24 @@ function denied(message: string): Promise<CallOutcome> {
 
 export class HttpCaller implements Caller {
   private readonly signer: Signer | undefined;
-  private handle: AxiosHandle | undefined;
 
   constructor(
     private readonly sender: Sender,
     private readonly options: CallerOptions,
-    private readonly credentials: ReadonlyMap<string, Credential> = new Map(),
+    private readonly credentials: ReadonlyMap<string, Credential>,
+    private readonly handle: AxiosHandle,
   ) {
+    handle.connect(options, (call, timeoutMs) => this.send(call, timeoutMs, 0));
     const { signingSecrets } = options;
     this.signer = signingSecrets.length > 0 ? new Signer(signingSecrets) : undefined;
   }
 
-  get http(): AxiosInstance {
-    this.handle ??= new AxiosHandle(this.options, (call, timeoutMs) =>
-      this.send(call, timeoutMs, 0),
-    );
-    return this.handle.instance;
-  }
-
   get intercepted(): boolean {
-    return this.handle?.hasInterceptors ?? false;
+    return this.handle.hasInterceptors;
   }
 
   call(call: Call, context: CallContext): Promise<CallOutcome> {
-    const { timeoutMs, traceHeaders } = context;
-    const id = asHeaderText(context.idempotencyKey);
+    const { idempotencyKey: id, timeoutMs, traceHeaders } = context;
     const outgoing: OutgoingCall = {
       origin: call.origin,
       path: call.path,
@@ -78,7 +62,7 @@ export class HttpCaller implements Caller {
       body: call.body,
       credential: call.credential,
     };
-    if (!this.handle?.hasInterceptors) return this.send(this.sign(outgoing, id), timeoutMs, 0);
+    if (!this.handle.hasInterceptors) return this.send(this.sign(outgoing, id), timeoutMs, 0);
     const startedAtMs = performance.now();
     // Signed and authenticated last: an interceptor may change the body or the origin.
     return callThroughInterceptors(this.handle, outgoing, timeoutMs, (changed) =>

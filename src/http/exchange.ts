@@ -151,7 +151,13 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   private answer(truncated = false): void {
-    const response = new CallResponse(this.status, this.headers, this.body.bytes, truncated);
+    const response = new CallResponse(
+      this.status,
+      this.headers,
+      this.body.bytes,
+      truncated,
+      this.request.method,
+    );
     this.finish({ response });
   }
 }

@@ -1,3 +1,4 @@
+import type { AxiosHandle } from './axios-handle.js';
 import { HttpCaller, type Caller } from './caller.js';
 import { Credential } from './credential.js';
 import type { CallerOptions, HttpOptions } from './options.js';
@@ -19,8 +20,8 @@ export class HttpClient {
     }
   }
 
-  caller(options: CallerOptions): Caller {
-    return new HttpCaller(this.sender, options, this.credentials);
+  caller(options: CallerOptions, handle: AxiosHandle): Caller {
+    return new HttpCaller(this.sender, options, this.credentials, handle);
   }
 
   denyOwnPort(port: number): void {

@@ -76,7 +76,7 @@ export function callThroughInterceptors(
     );
     const body = original?.body ?? (Buffer.isBuffer(answer.data) ? answer.data : Buffer.from(data));
     const truncated = sent?.response?.truncated ?? false;
-    return { response: new CallResponse(answer.status, headers, body, truncated) };
+    return { response: new CallResponse(answer.status, headers, body, truncated, call.method) };
   };
 
   const outcome = handle.instance

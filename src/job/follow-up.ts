@@ -19,7 +19,8 @@ export function followUpBody(
   fallbackBody: Buffer,
 ): Buffer {
   const call = which === 'callback' ? job.callback : job.failureCallback;
-  const source = readFields(job.document).get(which === 'callback' ? 'callback_data' : which);
+  const jobFields = readFields(job.document);
+  const source = jobFields.get(which === 'callback' ? 'callback_data' : which);
   if (!call || !source) throw new Error(`the job has no ${which}`);
   const fields = readFields(source);
   const headers = fields.get('headers');
@@ -32,6 +33,9 @@ export function followUpBody(
     method: call.method,
     authentication: fields.get('authentication') ?? (leavesBodyAlone ? null : undefined),
     credential: call.credential,
+    timeout: jobFields.get('timeout'),
+    max_tries: jobFields.get('max_tries'),
+    retry_delay: jobFields.get('retry_delay'),
     headers: headers && isFallback && !declaredJsonType(call) ? withoutType(headers) : headers,
     body: isFallback ? new RawJson(fallbackBody) : fields.get('body'),
   });

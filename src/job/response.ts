@@ -1,5 +1,4 @@
 import { TextDecoder } from 'node:util';
-import type { Method } from './job.js';
 import { MAX_DEPTH, RawJson } from './json-document.js';
 import { outline, withoutSpace } from './json-scan.js';
 import { charsetOf, isJsonType, isTextType } from './media-type.js';
@@ -18,7 +17,7 @@ export class CallResponse {
     /** Whether the body was cut at `max_response_size`. */
     readonly truncated: boolean,
     /** That of the request: the answer to a HEAD has no body. */
-    readonly method?: Method,
+    readonly method?: string,
   ) {}
 
   /** The body in its declared charset, or else UTF-8. */

@@ -9,7 +9,7 @@ describe('this.http', () => {
   it('makes ordinary axios requests', async () => {
     const a = await serve((response) => response.writeHead(200, JSON_TYPE).end('{"ok":true}'));
     const config = { baseURL: a.origin, params: { q: 1 }, auth: { username: 'u', password: 'p' } };
-    const { data } = await setUp().caller.http.post('/m', { a: 1 }, config);
+    const { data } = await setUp().http.post('/m', { a: 1 }, config);
     expect(data).toEqual({ ok: true });
     const [{ url, body, headers }] = a.requests;
     expect([url, String(body), headers.authorization]).toEqual(['/m?q=1', '{"a":1}', 'Basic dTpw']);
@@ -17,7 +17,7 @@ describe('this.http', () => {
 
   it('sends a multipart form', async () => {
     const a = await serve();
-    await setUp().caller.http.postForm(a.origin, { plan: 'gold' });
+    await setUp().http.postForm(a.origin, { plan: 'gold' });
     const [{ body, headers }] = a.requests;
     const type = { 'content-type': headers['content-type'] };
     expect((await new Response(body, { headers: type }).formData()).get('plan')).toBe('gold');
@@ -25,10 +25,10 @@ describe('this.http', () => {
 
   it("keeps to the consumer's timeout and size limit", async () => {
     const [silent, wordy] = [await serve(() => {}), await serve(answerJson)];
-    await expect(setUp({ timeoutMs: 100 }).caller.http.get(silent.origin)).rejects.toMatchObject({
+    await expect(setUp({ timeoutMs: 100 }).http.get(silent.origin)).rejects.toMatchObject({
       code: 'ECONNABORTED',
     });
-    await expect(setUp({ maxResponseBytes: 5 }).caller.http.get(wordy.origin)).rejects.toThrow(
+    await expect(setUp({ maxResponseBytes: 5 }).http.get(wordy.origin)).rejects.toThrow(
       /max_response_size/,
     );
   });
@@ -36,7 +36,7 @@ describe('this.http', () => {
   it('throws errors that show no credentials when logged', async () => {
     const a = await serve((response, { headers }) => response.writeHead(403).end(headers['x-key']));
     const error = await setUp()
-      .caller.http.get(`${a.origin}/?key=hunter2`, { headers: { 'x-key': 'hunter2' } })
+      .http.get(`${a.origin}/?key=hunter2`, { headers: { 'x-key': 'hunter2' } })
       .catch((thrown) => thrown);
     expect([error.isAxiosError, error.response.status]).toEqual([true, 403]);
     const logged = inspect(error, { depth: 9 }) + JSON.stringify([error, { ...error }]);
@@ -51,11 +51,11 @@ describe('interceptors on job calls', () => {
     ['a GET', { method: 'GET', path: '/a%2Fb?x=%20&y[]=1' }],
   ])('change nothing by being there, for %s', async (_name, fields) => {
     const a = await serve(answerJson);
-    const { call, caller } = setUp();
+    const { call, caller, http } = setUp();
     await call(a.origin, fields);
     expect(caller.intercepted).toBe(false);
-    caller.http.interceptors.request.use((config) => config);
-    caller.http.interceptors.response.use((response) => response);
+    http.interceptors.request.use((config) => config);
+    http.interceptors.response.use((response) => response);
     expect(caller.intercepted).toBe(true);
     expect((await call(a.origin, fields)).response.text).toBe(DIGITS);
     const [plain, intercepted] = a.requests.map(({ url, headers, body }) => [url, headers, body]);
@@ -64,9 +64,9 @@ describe('interceptors on job calls', () => {
 
   it('can change the request and the response', async () => {
     const a = await serve(answerJson);
-    const { call, caller } = setUp();
-    caller.http.interceptors.request.use((config) => (config.headers.set('X-Tenant', 't'), config));
-    caller.http.interceptors.response.use((answer) => ({ ...answer, status: 202, data: [1] }));
+    const { call, http } = setUp();
+    http.interceptors.request.use((config) => (config.headers.set('X-Tenant', 't'), config));
+    http.interceptors.response.use((answer) => ({ ...answer, status: 202, data: [1] }));
     expect((await call(a.origin)).response).toMatchObject({ status: 202, text: '[1]' });
     expect(a.requests[0].headers['x-tenant']).toBe('t');
   });
@@ -75,16 +75,16 @@ describe('interceptors on job calls', () => {
     const a = await serve((response, _request, n) =>
       response.writeHead(n > 1 ? 200 : 500).end('x'),
     );
-    const { call, caller } = setUp();
-    caller.http.interceptors.response.use((response) => response.data);
+    const { call, http } = setUp();
+    http.interceptors.response.use((response) => response.data);
     expect((await call(a.origin)).response).toMatchObject({ status: 500, text: 'x' });
     expect((await call(a.origin)).response).toMatchObject({ status: 200, text: 'x' });
   });
 
   it('can repeat a failed request', async () => {
     const a = await serve((response, _request, n) => response.writeHead(n > 1 ? 200 : 401).end());
-    const { call, caller } = setUp();
-    caller.http.interceptors.response.use(undefined, (error) => caller.http.request(error.config));
+    const { call, caller, http } = setUp();
+    http.interceptors.response.use(undefined, (error) => caller.http.request(error.config));
     const body = Buffer.from(DIGITS);
     expect((await call(a.origin, { headers: JSON_TYPE, body })).response.status).toBe(200);
     expect(a.requests.map((request) => String(request.body))).toEqual([DIGITS, DIGITS]);
@@ -96,8 +96,8 @@ describe('interceptors on job calls', () => {
     ['return nothing', () => undefined, expect.stringMatching(/^an interceptor threw/)],
   ])('that %s fail the call', async (_name, interceptor, message) => {
     const a = await serve();
-    const { call, caller } = setUp();
-    caller.http.interceptors.request.use(interceptor);
+    const { call, http } = setUp();
+    http.interceptors.request.use(interceptor);
     const { error } = await call(a.origin, { timeoutMs: 300 });
     expect(error).toEqual({ kind: 'interceptor', message });
     expect(a.sockets).toHaveLength(0);

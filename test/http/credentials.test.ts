@@ -36,7 +36,7 @@ describe('a named credential', () => {
     const { call, callNamed, caller } = withCredential(a.origin, { authentication: bearer });
     const error = { kind: 'denied', message: `credential partner may not be sent to ${b.origin}` };
     expect(await call(b.origin, { credential: 'partner' })).toEqual({ error });
-    caller.http.interceptors.request.use((config) => ({ ...config, url: b.origin }));
+    http.interceptors.request.use((config) => ({ ...config, url: b.origin }));
     expect(await callNamed()).toEqual({ error });
     expect(b.sockets).toHaveLength(0);
   });
@@ -188,8 +188,8 @@ describe('signing', () => {
 
   it('covers the body as an interceptor left it', async () => {
     const a = await serve();
-    const { call, caller } = setUp({ signingSecrets: secrets });
-    caller.http.interceptors.request.use((config) => ({ ...config, data: { changed: true } }));
+    const { call, http } = setUp({ signingSecrets: secrets });
+    http.interceptors.request.use((config) => ({ ...config, data: { changed: true } }));
     await call(a.origin, { body: Buffer.from('{}') });
     const [{ body, headers }] = a.requests;
     expect(new Webhook(secrets[0]).verify(body, headers)).toEqual({ changed: true });

@@ -85,12 +85,12 @@ describe('the guard on real connections', () => {
 
   it("keeps jobs and this.http from QueuePro's own port, in any spelling", async () => {
     const own = await serve();
-    const { call, caller, transport } = setUp();
+    const { call, http, transport } = setUp();
     transport.denyOwnPort(own.port);
     for (const host of ['127.0.0.1', '2130706433', '0x7f.1', '[::ffff:127.0.0.1]', 'own.test']) {
       expect((await call(`http://${host}:${own.port}`)).error.kind).toBe('denied');
     }
-    await expect(caller.http.get(own.origin)).rejects.toThrow(/QueuePro's own/);
+    await expect(http.get(own.origin)).rejects.toThrow(/QueuePro's own/);
     expect(own.sockets).toHaveLength(0);
   });
 });

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { afterEach } from '@jest/globals';
+import { AxiosHandle } from '../../src/http/axios-handle.js';
 import { HttpCaller } from '../../src/http/caller.js';
 import { Credential } from '../../src/http/credential.js';
 import { Transport } from '../../src/http/transport.js';
@@ -60,8 +61,9 @@ export function setUp({
   ]);
   const defaults = { timeoutMs: 30_000, maxResponseBytes: 1 << 20, signingSecrets: [] };
   const options = { ...defaults, hostCredentials: new Map(), ...rules };
-  const caller = new HttpCaller(transport, options, new Map(named));
+  const handle = new AxiosHandle();
+  const caller = new HttpCaller(transport, options, new Map(named), handle);
   const call = (origin, { timeoutMs = 30_000, idempotencyKey = 'job-1', ...fields } = {}) =>
     caller.call(callTo(origin, fields), { idempotencyKey, timeoutMs });
-  return { transport, caller, call };
+  return { transport, caller, http: handle.instance, call };
 }
