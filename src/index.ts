@@ -1,0 +1,12 @@
+export type { ConsumerConfig, QueueProConfig } from './config/document.js';
+export { BaseConsumer, type Failure } from './consumer/base-consumer.js';
+export type { JobMessage, JobSource, Outcome, Reply } from './consumer/format.js';
+export type { CallError } from './http/outcome.js';
+export { type CallInput, InvalidJobError, type JobInput, type JobResult } from './job/job.js';
+export type { JsonDocument } from './job/json-document.js';
+export type { CallResponse } from './job/response.js';
+export type { Log } from './log.js';
+export { Consumer } from './nest/consumer.decorator.js';
+export type { QueueProOptions } from './nest/module-options.js';
+export { QueueProModule } from './nest/queuepro.module.js';
+export { giveUp, retry, type Verdict } from './retry/verdict.js';

@@ -1,0 +1,74 @@
+import {
+  type DynamicModule,
+  Global,
+  Inject,
+  Module,
+  type OnApplicationBootstrap,
+  type OnApplicationShutdown,
+  type OnModuleDestroy,
+  type OnModuleInit,
+} from '@nestjs/common';
+import { DiscoveryModule, DiscoveryService } from '@nestjs/core';
+import { loadAppSettings } from '../config/load.js';
+import { BaseConsumer } from '../consumer/base-consumer.js';
+import { Engine } from './engine.js';
+import {
+  ConfigurableModuleClass,
+  MODULE_OPTIONS_TOKEN,
+  type QueueProOptions,
+} from './module-options.js';
+import { nestLog } from './nest-log.js';
+import { findSubclasses, subclassNames } from './subclasses.js';
+
+function openEngine(options: QueueProOptions, discovery: DiscoveryService): Promise<Engine> {
+  const settings = options.standalone ?? loadAppSettings(options, subclassNames(discovery));
+  return Engine.open(settings, options.log ?? nestLog(settings.log.level));
+}
+
+/** Runs the app's `@Consumer()` providers for as long as the app runs. */
+@Global()
+@Module({
+  imports: [DiscoveryModule],
+  providers: [
+    { provide: Engine, useFactory: openEngine, inject: [MODULE_OPTIONS_TOKEN, DiscoveryService] },
+  ],
+  exports: [Engine],
+})
+export class QueueProModule
+  extends ConfigurableModuleClass
+  implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy, OnApplicationShutdown
+{
+  constructor(
+    @Inject(MODULE_OPTIONS_TOKEN) private readonly options: QueueProOptions,
+    private readonly engine: Engine,
+    private readonly discovery: DiscoveryService,
+  ) {
+    super();
+  }
+
+  static override forRoot(options: QueueProOptions = {}): DynamicModule {
+    return super.forRoot(options);
+  }
+
+  /** Nest starts global modules first, so `this.http` works in a subclass's own `onModuleInit`. */
+  onModuleInit(): void {
+    const subclasses = findSubclasses(this.discovery);
+    for (const options of this.engine.settings.consumers) {
+      const subclass = subclasses.get(options.name);
+      const consumes = options.consume ?? Boolean(subclass ?? this.options.standalone);
+      if (consumes) this.engine.addWorker(options, subclass ?? new BaseConsumer());
+    }
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    await this.engine.start({ serve: this.options.serve ?? false });
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    await this.engine.drain();
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await this.engine.close();
+  }
+}
