@@ -1,0 +1,37 @@
+import type { Host, HostState } from '../flow/host.js';
+import { scrub } from '../job/redact.js';
+
+const MAX_HOSTS = 50;
+const WORST_FIRST: readonly HostState[] = ['backing off', 'silent', 'slow', 'new', 'prompt'];
+
+/** What one worker knows of an origin. */
+export interface HostStatus {
+  origin: string;
+  state: HostState;
+  running: number;
+  /** A moving average; null until the first answer. */
+  latency_ms: number | null;
+  failures_in_a_row: number;
+  /** Null once the host has answered well again. */
+  last_failure: string | null;
+}
+
+export function worstHosts(hosts: Iterable<Readonly<Host>>): HostStatus[] {
+  return [...hosts]
+    .sort(
+      (a, b) =>
+        Number(b.isDown) - Number(a.isDown) ||
+        b.failuresInARow - a.failuresInARow ||
+        WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state) ||
+        b.lastUsedAt - a.lastUsedAt,
+    )
+    .slice(0, MAX_HOSTS)
+    .map(({ origin, state, running, latencyMs, failuresInARow, lastFailure }) => ({
+      origin,
+      state,
+      running,
+      latency_ms: latencyMs === undefined ? null : Math.round(latencyMs),
+      failures_in_a_row: failuresInARow,
+      last_failure: failuresInARow > 0 && lastFailure ? scrub(lastFailure, []) : null,
+    }));
+}

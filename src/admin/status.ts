@@ -1,0 +1,53 @@
+import type { Broker } from '../broker/broker.js';
+import type { ConsumerOptions } from '../consumer/options.js';
+import { queuesOf } from '../consumer/queues.js';
+
+/** A few results with no reader are a trial run, not a leak. */
+export const UNREAD_RESULTS = 1000;
+
+/** Depths on the broker, for all workers together. Jobs that a worker holds are not counted. */
+export interface ConsumerStatus {
+  name: string;
+  ready: number;
+  /** Serving a delay; null if the broker hides it. */
+  waiting: number | null;
+  set_aside: number;
+  callbacks: number;
+  results: number;
+  result_readers: number;
+  dead: number;
+}
+
+export async function consumerStatus(
+  broker: Broker,
+  options: ConsumerOptions,
+): Promise<ConsumerStatus> {
+  const queues = queuesOf(options);
+  const depthOf = async (...names: string[]): Promise<number> => {
+    const stats = await Promise.all(names.map((name) => broker.stats(name)));
+    return stats.reduce((sum, { ready }) => sum + ready, 0);
+  };
+  const [ready, waiting, setAside, callbacks, success, dead] = await Promise.all([
+    depthOf(queues.api, queues.suspects),
+    broker.waiting(queues.api),
+    depthOf(...queues.lanes),
+    depthOf(queues.callbacks),
+    broker.stats(queues.success),
+    depthOf(queues.dead),
+  ]);
+  return {
+    name: options.name,
+    ready,
+    waiting: waiting ?? null,
+    set_aside: setAside,
+    callbacks,
+    results: success.ready,
+    result_readers: success.consumers,
+    dead,
+  };
+}
+
+/** Whether results are piling up in a success queue that nobody reads. */
+export function isUnread(status: ConsumerStatus): boolean {
+  return status.result_readers === 0 && status.results >= UNREAD_RESULTS;
+}
