@@ -99,7 +99,11 @@ export class Flow implements Gate {
   private mayWait(host: Host, applicant: Applicant, heldMs: number, ahead: number): boolean {
     const { lane, urgent, waitLeftMs } = applicant;
     if (lane === undefined && !urgent) {
-      if (host.state === 'new') return host.quietMs <= FIRST_ANSWER_MS && host.gapMs === 0;
+      if (host.state === 'new') {
+        // While some hosts hang, many may, and a pause for each would add up.
+        const mayPause = ahead === 0 || (this.slots.overdue === 0 && host.gapMs === 0);
+        return mayPause && host.quietMs <= FIRST_ANSWER_MS;
+      }
       return host.state === 'prompt' && (ahead + 1) * host.turnMs <= PROMPT_MS;
     }
     if (host.isDown && heldMs >= waitLeftMs) return false;

@@ -38,6 +38,10 @@ export class Slots {
     return this.taken.size;
   }
 
+  get overdue(): number {
+    return this.pools.overdue;
+  }
+
   hasRoomFor(host: Host): boolean {
     if (host.running >= host.limit || this.taken.size >= this.ceiling) return false;
     const { concurrency, pools } = this;

@@ -27,6 +27,7 @@ export async function startTarget(answer = (response) => answerJson(response)) {
     calls: [],
     answer,
     async close() {
+      if (!server.listening) return;
       server.close().closeAllConnections();
       await once(server, 'close');
     },
