@@ -14,14 +14,18 @@ const JOBS_PER_TURN = 500;
 /** A job that is still to be read, and where it stands in its batch. */
 type Entry = readonly [place: string | undefined, read: () => JsonDocument];
 
+/** A job is over `max_job_size`, or a batch has too many. */
+export class TooLargeError extends InvalidJobError {}
+
 /**
  * Reads one job, an array of jobs or NDJSON. Rejects with `InvalidJobError`, naming the first
- * faulty line or index, so that a batch is stored whole or not at all.
+ * faulty line or index, so that one bad job keeps the whole batch from being stored.
  */
 export async function readJobBatch(
   options: ConsumerOptions,
   bytes: Buffer,
   headers?: MessageHeaders,
+  maxJobs = Infinity,
 ): Promise<PreparedJob[]> {
   if (options.format.name !== 'job') {
     throw new InvalidJobError(
@@ -29,30 +33,38 @@ export async function readJobBatch(
         `publish that system's messages to ${options.apiQueue}`,
     );
   }
+  const json = BOM.equals(bytes.subarray(0, BOM.length)) ? bytes.subarray(BOM.length) : bytes;
   const jobs: PreparedJob[] = [];
-  for (const [place, read] of entriesOf(
-    bytes.subarray(BOM.compare(bytes.subarray(0, 3)) ? 0 : 3),
-  )) {
+  for (const [place, read] of entriesOf(json, maxJobs)) {
+    let document: JsonDocument | undefined;
     try {
-      jobs.push(prepareJob(options, read(), headers));
+      jobs.push(prepareJob(options, (document = read()), headers));
     } catch (error) {
-      if (!place || !(error instanceof InvalidJobError)) throw error;
-      throw new InvalidJobError(`${place}: ${error.message}`);
+      if (!(error instanceof InvalidJobError)) throw error;
+      const isTooLarge = document && document.bytes.length > options.rules.maxJobBytes;
+      const message = place ? `${place}: ${error.message}` : error.message;
+      throw isTooLarge ? new TooLargeError(message) : new InvalidJobError(message);
     }
     if (jobs.length % JOBS_PER_TURN === 0) await nextTurn();
   }
   return jobs;
 }
 
-function* entriesOf(bytes: Buffer): Generator<Entry> {
+function* entriesOf(bytes: Buffer, maxJobs: number): Generator<Entry> {
+  const checkCount = (count: number): void => {
+    if (count > maxJobs) throw new TooLargeError(`a batch holds at most ${maxJobs} jobs; split it`);
+  };
   if (isNdjson(bytes)) {
+    let count = 0;
     for (const [number, line] of linesOf(bytes)) {
+      checkCount(++count);
       yield [`line ${number}`, () => JsonDocument.parse(line)];
     }
     return;
   }
   const document = JsonDocument.parse(bytes);
-  if (!Array.isArray(document.value)) yield [undefined, () => document];
+  if (Array.isArray(document.value)) checkCount(document.value.length);
+  else yield [undefined, () => document];
   for (const [index, item] of document.items().entries()) yield [`index ${index}`, () => item];
 }
 

@@ -1,6 +1,9 @@
-import { Controller, Get, Header, ServiceUnavailableException } from '@nestjs/common';
+import type { IncomingMessage } from 'node:http';
+import { Controller, Get, Header, Req, ServiceUnavailableException } from '@nestjs/common';
+import { Access, refusalOf } from './access.js';
 import { Service } from './service.js';
 
+@Access('probe')
 @Controller()
 export class ProbesController {
   constructor(private readonly service: Service) {}
@@ -12,9 +15,17 @@ export class ProbesController {
   }
 
   @Get('ready')
-  ready(): { ready: true } {
+  ready(@Req() request: IncomingMessage): { ready: true } {
+    const problem = this.problem();
+    if (problem === undefined) return { ready: true };
+    const mayKnow = !refusalOf(request, this.service.settings.server);
+    throw new ServiceUnavailableException(mayKnow ? problem : 'Not ready');
+  }
+
+  /** A worker that is draining has stopped consuming. */
+  private problem(): string | undefined {
     const { workers, broker } = this.service;
-    if (workers.every((worker) => worker.isConsuming) && !broker.problem) return { ready: true };
-    throw new ServiceUnavailableException('Not every consumer is consuming');
+    const idle = workers.filter((worker) => !worker.isConsuming).map(({ options }) => options.name);
+    return broker.problem ?? (idle.length > 0 ? `Not consuming: ${idle.join(', ')}` : undefined);
   }
 }
