@@ -1,0 +1,6 @@
+broker:
+  url: ${RABBITMQ_URL:embedded}
+outbox:
+  url: ${DATABASE_URL}
+membership-consumer:
+  max_tries: 5
