@@ -1,6 +1,7 @@
 import type { Broker, MessageHeaders, MessageProperties, Outgoing } from '../broker/broker.js';
 import type { ConsumerOptions } from '../consumer/options.js';
 import { withJobId } from '../job/job-id.js';
+import { InvalidJobError } from '../job/job.js';
 import type { JsonDocument } from '../job/json-document.js';
 import { checkJobSize, parseJob } from '../job/parse-job.js';
 
@@ -28,11 +29,14 @@ export function consumerNamed(
 
 /** Throws `InvalidJobError`, so that a producer hears of a bad job before it is stored. */
 export function prepareJob(
-  { rules, apiQueue }: ConsumerOptions,
+  { name, format, rules, apiQueue }: ConsumerOptions,
   document: JsonDocument,
   headers: MessageHeaders = {},
   properties?: MessageProperties,
 ): PreparedJob {
+  if (format.name !== 'job') {
+    throw new InvalidJobError(`consumer ${name} takes ${format.name} messages, not jobs`);
+  }
   const { id, bytes: body } = withJobId(parseJob(document, rules));
   checkJobSize(body.length, rules);
   const to = { queue: apiQueue };

@@ -1,11 +1,6 @@
-import type { Format } from '../consumer/format.js';
+import type { Outcome } from '../consumer/format.js';
 
-/** A message that is the job itself. */
-export const plainFormat: Format = {
-  toJob: (message) => message.json,
-  expectsReply: ({ properties }) => Boolean(properties.replyTo),
-  toReply: ({ jobId, tries, result, error }) => ({
-    body: result ?? { job_id: jobId, tries, error },
-  }),
-  adapt: (topology) => topology,
-};
+/** What a sender is told of its job: the result, or why it was given up. */
+export function plainAnswer({ jobId, tries, result, error }: Outcome): unknown {
+  return result ?? { job_id: jobId, tries, error };
+}

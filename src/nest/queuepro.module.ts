@@ -8,7 +8,7 @@ import {
   type OnModuleDestroy,
   type OnModuleInit,
 } from '@nestjs/common';
-import { DiscoveryModule, DiscoveryService } from '@nestjs/core';
+import { DiscoveryModule, DiscoveryService, ModulesContainer } from '@nestjs/core';
 import { loadAppSettings } from '../config/load.js';
 import { BaseConsumer } from '../consumer/base-consumer.js';
 import { Engine } from './engine.js';
@@ -18,6 +18,8 @@ import {
   type QueueProOptions,
 } from './module-options.js';
 import { nestLog } from './nest-log.js';
+import { QueueProClient } from './queuepro-client.js';
+import { provideServer, QueueProServer } from './queuepro-server.js';
 import { findSubclasses, subclassNames } from './subclasses.js';
 
 function openEngine(options: QueueProOptions, discovery: DiscoveryService): Promise<Engine> {
@@ -31,8 +33,18 @@ function openEngine(options: QueueProOptions, discovery: DiscoveryService): Prom
   imports: [DiscoveryModule],
   providers: [
     { provide: Engine, useFactory: openEngine, inject: [MODULE_OPTIONS_TOKEN, DiscoveryService] },
+    {
+      provide: QueueProClient,
+      useFactory: (engine: Engine) => new QueueProClient({ engine }),
+      inject: [Engine],
+    },
+    {
+      provide: QueueProServer,
+      useFactory: provideServer,
+      inject: [Engine, DiscoveryService, ModulesContainer],
+    },
   ],
-  exports: [Engine],
+  exports: [Engine, QueueProClient, QueueProServer],
 })
 export class QueueProModule
   extends ConfigurableModuleClass

@@ -1,0 +1,42 @@
+import type { Format, JobMessage } from '../consumer/format.js';
+import { kindOf } from '../job/fields.js';
+import { InvalidJobError } from '../job/job.js';
+import { isObject, type JsonDocument } from '../job/json-document.js';
+import { answerIn, forwardingJob } from './forwarding.js';
+import { withEndpointExchange } from './masstransit.js';
+
+const GATEWAY_QUEUE = 'gateway-ingest-processed-raw';
+
+/** A raw processor for Backpack. The gateway takes no error reply, so a failure is only a dead letter. */
+export function backpackFormat(forwardTo: string): Format {
+  return {
+    toJob: (message) => forwardingJob(forwardTo, requestIn(message).artifact),
+
+    expectsReply: () => true,
+
+    toReply({ message, result }) {
+      if (!result) return undefined;
+      const artifact = answerIn(result);
+      if (!isObject(artifact.value)) {
+        throw new Error(
+          `the response must be an artifact, as application/json, got ${kindOf(artifact.value)}`,
+        );
+      }
+      const body = { context: requestIn(message).ctx, artifact };
+      return { to: { queue: GATEWAY_QUEUE }, body, durable: true };
+    },
+
+    adapt: (topology) =>
+      withEndpointExchange({ ...topology, queues: [...topology.queues, { name: GATEWAY_QUEUE }] }),
+  };
+}
+
+function requestIn({ json }: JobMessage): { artifact: JsonDocument; ctx: JsonDocument } {
+  const request = json.member('message');
+  const artifact = request?.member('artifact');
+  const ctx = request?.member('ctx');
+  if (artifact && isObject(artifact.value) && ctx) return { artifact, ctx };
+  throw new InvalidJobError(
+    'a Backpack request must have message.artifact, an object, and message.ctx',
+  );
+}
