@@ -146,7 +146,7 @@ export const paths: Record<string, Schema> = {
   '/topics/tickets': {
     post: {
       ...operation('createTicket', 'Let a page open /ws without holding the token', {
-        201: json('Issued.', objectOf({ ticket: text(), expires_at: time })),
+        200: json('Issued.', objectOf({ ticket: text(), expires_at: time })),
         400: failure('The message names the faulty field.'),
         ...tooLarge,
       }),
