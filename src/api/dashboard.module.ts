@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { ActivityController } from './activity.controller.js';
+import { DashboardController } from './dashboard.controller.js';
 
-@Module({})
+@Module({ controllers: [DashboardController, ActivityController] })
 export class DashboardModule {}
