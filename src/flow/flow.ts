@@ -130,7 +130,8 @@ export class Flow implements Gate {
     const { host } = slot;
     const before = host.state;
     this.slots.free(slot);
-    host.finished(outcome, now - slot.startedAt, now);
+    // Time in which this process was too busy to tick is not the host's.
+    host.finished(outcome, Math.min(now - slot.startedAt, slot.ageMs + TICK_MS), now);
     const after = host.state;
     if (after === before) {
       this.serve(now, 1);
