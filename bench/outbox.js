@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import pg from 'pg';
-import { OUTBOX_SCHEMA, writeJob } from 'queuepro/outbox';
+import { OUTBOX_SCHEMA, writeJob } from '../dist/outbox/index.js';
 import { startPostgres } from '../test/support/postgres-cluster.js';
 
 const BACKLOG_ROWS = 50_000;

@@ -2,9 +2,9 @@ import type { Outgoing, Topology } from '../broker/broker.js';
 import { prepareJob } from '../client/enqueue.js';
 import type { ConsumerOptions } from '../consumer/options.js';
 import type { JsonDocument } from '../job/json-document.js';
+import { MAX_MESSAGE_BYTES } from '../topics/limits.js';
 import { topicMessage } from '../topics/message.js';
 
-const MAX_EVENT_BYTES = 1024 * 1024;
 const SINK_QUEUE = 'queuepro.outbox.sink';
 
 /** A consumer or a topic that this relay sends rows to. */
@@ -33,7 +33,7 @@ export function consumerDestination(consumer: ConsumerOptions): Destination {
 export function topicDestination(topic: string): Destination {
   return {
     name: `topic ${topic}`,
-    maxBytes: MAX_EVENT_BYTES,
+    maxBytes: MAX_MESSAGE_BYTES,
     toMessage(rowId, payload) {
       const message = topicMessage(topic, payload.bytes);
       const properties = { ...message.properties, messageId: rowId };

@@ -1,13 +1,16 @@
 import { readFileSync } from 'node:fs';
+import { silentLog } from '../../src/log.js';
+import { Engine } from '../../src/nest/engine.js';
+import { startRelay } from '../../src/outbox/relay.js';
 import { OUTBOX_SCHEMA } from '../../src/outbox/schema.js';
-import { describeEachDriver, startApp, target } from '../support/app.js';
+import { afterTest, describeEachDriver, startApp, target } from '../support/app.js';
 import { createDatabase, describePostgres } from '../support/postgres.js';
 import { uniqueName } from '../support/rabbitmq.js';
 import { waitFor } from '../support/wait-for.js';
 
 const INSERT = `INSERT INTO queuepro_outbox (consumer, payload) VALUES ('test', $1)`;
 
-const startRelay = (driver, { url }, config = {}, consumer = {}) =>
+const startService = (driver, { url }, config = {}, consumer = {}) =>
   startApp(driver, { consumer, config: { outbox: { url }, ...config } });
 const pathsOf = (partner) => partner.calls.map(({ url }) => url);
 const idsOf = (partner) => partner.calls.map(({ headers }) => headers['idempotency-key']);
@@ -16,7 +19,7 @@ describePostgres('the outbox relay', () => {
   describeEachDriver('sending', (driver) => {
     test('runs a committed job with its digits and key order, under the id of its row', async () => {
       const [database, partner] = [await createDatabase(), await target()];
-      const app = await startRelay(driver, database);
+      const app = await startService(driver, database);
       const body = '{"z":12345678901234567890.10,"a":1e2,"é":"😀"}';
       const [id] = await database.insert(`{"url":"${partner.url}","job_id":null,"body":${body}}`);
 
@@ -27,7 +30,7 @@ describePostgres('the outbox relay', () => {
 
     test('publishes events in order under their row ids, with or without a subscriber', async () => {
       const [database, topic] = [await createDatabase(), uniqueName('topic')];
-      const { broker } = await startRelay(driver, database, { topics: [topic] });
+      const { broker } = await startService(driver, database, { topics: [topic] });
       await database.insert('"unheard"', { topic });
       await database.emptied();
 
@@ -44,7 +47,7 @@ describePostgres('the outbox relay', () => {
 
   test('sends a row that commits late, and never one that rolls back', async () => {
     const [database, partner] = [await createDatabase(), await target()];
-    await startRelay('embedded', database);
+    await startService('embedded', database);
     const [late, undone] = [await database.connect(), await database.connect()];
     for (const [path, client] of Object.entries({ late, undone })) {
       await client.query('BEGIN');
@@ -63,7 +66,7 @@ describePostgres('the outbox relay', () => {
 
   test('sends each row once when two relays share the table', async () => {
     const database = await createDatabase();
-    const start = () => startRelay('embedded', database, {}, { consume: false });
+    const start = () => startService('embedded', database, {}, { consume: false });
     const apps = [await start(), await start()];
     const ids = await database.insert({ url: 'http://127.0.0.1/' }, { count: 5000 });
     await database.emptied();
@@ -83,7 +86,7 @@ describePostgres('the outbox relay', () => {
     await database.insert('not JSON', { topic: 'news' });
     await database.insert({ url: `${partner.url}/good` });
     const config = { topics: ['news'] };
-    const app = await startRelay('embedded', database, config, { max_job_size: '4KiB' });
+    const app = await startService('embedded', database, config, { max_job_size: '4KiB' });
 
     await app.results();
     await waitFor(async () => (await database.rows()).every(({ error }) => error));
@@ -116,7 +119,7 @@ describePostgres('the outbox relay', () => {
       [{ url: partner.url }],
     );
     await database.query(`UPDATE queuepro_outbox SET created_at = now() - interval '1 minute'`);
-    await startRelay('embedded', database);
+    await startService('embedded', database);
     await waitFor(async () => (await database.rows()).every(({ error }) => error));
     expect((await database.rows()).map(({ error }) => error)).toEqual([
       'unknown: no relay has taken it; is consumer billing configured?',
@@ -124,15 +127,27 @@ describePostgres('the outbox relay', () => {
       'unknown: its version is 2, not 1; upgrade QueuePro',
     ]);
 
-    await startRelay('embedded', database, { 'billing-consumer': { consume: true } });
+    await startService('embedded', database, { 'billing-consumer': { consume: true } });
     await waitFor(async () => partner.calls.length > 0 && (await database.rows()).length === 2);
     expect(idsOf(partner)).toEqual([id]);
+  });
+
+  test('sets aside a row that the broker refuses for good', async () => {
+    const database = await createDatabase();
+    const { broker, settings } = (await startApp('embedded')).nest.get(Engine);
+    const consumers = [{ ...settings.consumers[0], apiQueue: 'undeclared' }];
+    const relay = startRelay(database, { broker, consumers, topics: [], log: silentLog });
+    afterTest(() => relay.close());
+    await database.insert({ url: 'http://127.0.0.1/' });
+    expect(await waitFor(async () => (await database.rows())[0].error)).toMatch(
+      /^refused: .*undeclared/,
+    );
   });
 
   test('bounds a batch in bytes', async () => {
     const database = await createDatabase();
     await database.insert('x'.repeat(3_000_000), { count: 5 });
-    const { lines } = await startRelay('embedded', database);
+    const { lines } = await startService('embedded', database);
     const batches = () => lines.filter(({ rows }) => rows).map(({ rows }) => rows);
     await waitFor(() => batches().reduce((sum, rows) => sum + rows, 0) === 5);
     expect(batches()).toEqual([2, 2, 1]);
@@ -143,7 +158,7 @@ describePostgres('the outbox relay', () => {
     const fixture = readFileSync(new URL('version-1.sql', import.meta.url), 'utf8');
     const database = await createDatabase(fixture.replace('TARGET_URL', partner.url));
     await database.query(OUTBOX_SCHEMA);
-    await (await startRelay('embedded', database)).results();
+    await (await startService('embedded', database)).results();
     expect(idsOf(partner)).toEqual(['7d1f0c52-5b0e-4c57-9a55-0d6f3c1e8b21']);
   });
 });
