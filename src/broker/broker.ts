@@ -47,6 +47,12 @@ export interface Settlement {
 /** If it rejects, the delivery goes back to its queue after a pause. */
 export type Handler = (delivery: Delivery) => Promise<Settlement>;
 
+/** Replaces a delivery whose successors the broker will never store, as when one is too large. */
+export type RefusalHandler = (delivery: Delivery, cause: string) => Promise<Settlement>;
+
+/** A subscription hands out no more while the bodies of its unsettled deliveries add up to this. */
+export const WINDOW_BYTES = 64 * 1024 * 1024;
+
 export interface Subscription {
   /** False while the broker is not delivering to it. It resumes unaided. */
   readonly active: boolean;
@@ -114,8 +120,13 @@ export interface Broker {
   declare(topology: Topology): void;
   /** Resolves once all are stored durably. After a rejection, some of them may be. */
   publish(messages: readonly Outgoing[]): Promise<void>;
-  /** Hands out at most `window` unsettled deliveries at a time. */
-  consume(queue: string, window: number, handler: Handler): Subscription;
+  /** Hands out at most `window` unsettled deliveries at a time, and fewer if they are large. */
+  consume(
+    queue: string,
+    window: number,
+    handler: Handler,
+    onRefused?: RefusalHandler,
+  ): Subscription;
   /** Hears what is sent to the listener's queue and, if given, copies of what goes to `source`. */
   listen(
     onMessage: (message: Message) => void,

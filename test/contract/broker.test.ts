@@ -3,9 +3,10 @@ import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeEach, describe, expect, test } from '@jest/globals';
-import { BrokerUnavailableError } from '../../src/broker/broker.js';
+import { BrokerUnavailableError, WINDOW_BYTES } from '../../src/broker/broker.js';
 import { openBroker } from '../../src/broker/open-broker.js';
 import { silentLog } from '../../src/log.js';
+import { deleteDeclaredQueues } from '../support/rabbitmq-leftovers.js';
 import { describeRabbitMq, rabbitMqUrl, uniqueName } from '../support/rabbitmq.js';
 import { waitFor } from '../support/wait-for.js';
 
@@ -53,9 +54,9 @@ function brokerContract(options) {
     return another;
   }
 
-  function collect(queue, from = broker) {
+  function collect(queue, from = broker, window = 100) {
     const seen = [];
-    from.consume(queue, 100, async (delivery) => {
+    from.consume(queue, window, async (delivery) => {
       seen.push(delivery);
       return DONE;
     });
@@ -95,7 +96,10 @@ function brokerContract(options) {
     broker = await open();
   });
 
-  afterEach(() => Promise.all(opened.map((each) => each.close())));
+  afterEach(async () => {
+    await Promise.all(opened.map((each) => each.close()));
+    if (options().urls) await deleteDeclaredQueues(options().urls[0]);
+  });
 
   describe('publishing', () => {
     test('delivers the body, headers and properties as they were sent', async () => {
@@ -135,7 +139,8 @@ function brokerContract(options) {
       const bodies = ['', ...numbered(200)];
       await send(inbox, bodies);
       await broker.close();
-      const seen = collect(inbox, await open());
+      // A window that has to grow makes a quorum queue take back what is in transit.
+      const seen = collect(inbox, await open(), 8);
       await waitFor(() => seen.length === bodies.length);
       expect(seen.map(text)).toEqual(bodies);
     });
@@ -309,6 +314,64 @@ function brokerContract(options) {
       release.open();
       await waitFor(() => finished === 20);
       expect(most).toBe(3);
+    });
+
+    test('hold hundreds of small deliveries while others flow past', async () => {
+      await send(inbox, [...Array(400).fill('held'), ...numbered(1000)]);
+      const passed = [];
+      broker.consume(inbox, 512, async (delivery) => {
+        if (text(delivery) === 'held') await gate().opened;
+        passed.push(text(delivery));
+        return DONE;
+      });
+      await waitFor(() => passed.length >= 1000);
+      expect(passed.sort()).toEqual(numbered(1000).sort());
+    });
+
+    test('hand out only so many bytes when large messages follow small ones', async () => {
+      const large = Buffer.alloc(WINDOW_BYTES / 8);
+      const release = gate();
+      let [running, most, finished] = [0, 0, 0];
+      await send(inbox, numbered(300));
+      for (let sent = 0; sent < 20; sent++) await send(inbox, [large]);
+      await send(inbox, Array(100).fill('held'));
+      let held = 0;
+      broker.consume(inbox, 512, async ({ body }) => {
+        if (body.length === large.length) {
+          most = Math.max(most, ++running);
+          await release.opened;
+          running--;
+          finished++;
+        } else if (String(body) === 'held') {
+          held++;
+          await gate().opened;
+        }
+        return DONE;
+      });
+      await waitFor(() => running >= 8);
+      await waitFor(async () => (await broker.stats(inbox)).ready > 0);
+      release.open();
+      await waitFor(() => finished === 20 && held === 100);
+      expect(most).toBe(8);
+    });
+
+    test('replace a delivery whose successor can never be stored as onRefused says', async () => {
+      const headers = { unencodable: 1n << 80n, huge: 'h'.repeat(100_000) };
+      let handled = 0;
+      await send(inbox, ['job']);
+      const subscription = broker.consume(
+        inbox,
+        1,
+        async () => (handled++, { successors: [outgoing(outbox, 'result', { headers })] }),
+        async (delivery, cause) => ({
+          successors: [outgoing(outbox, `${text(delivery)}: ${cause}`)],
+          reject: true,
+        }),
+      );
+      await untilReady(outbox, 1);
+      expect(await contents(outbox)).toEqual([expect.stringMatching(/^job: .*(JSON|encoded)/)]);
+      expect(handled).toBe(1);
+      await expectSettled(subscription);
     });
 
     test('share a queue without sharing a message', async () => {

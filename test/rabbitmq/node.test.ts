@@ -123,7 +123,7 @@ describeOwnRabbitMq('a RabbitMQ with strict settings and faults of its own', () 
     expect(broker.problem).toBeUndefined();
   });
 
-  test('comes back after a consumer timeout, and does not settle the stale delivery', async () => {
+  test('lets work that outlasts a consumer timeout finish, once for each of two like messages', async () => {
     const setTimeoutMs = (ms) =>
       node.ctl('eval', `application:set_env(rabbit, consumer_timeout, ${ms}).`);
     await setTimeoutMs(1_000);
@@ -131,16 +131,17 @@ describeOwnRabbitMq('a RabbitMQ with strict settings and faults of its own', () 
     const { api, success, topology } = makeTopology();
     const broker = open();
     broker.declare(topology);
-    const { seen, subscription } = record(broker, api, async (delivery) => {
-      if (!delivery.redelivered) await waitFor(() => delivery.revoked);
-      return { successors: [outgoing(success, delivery.redelivered ? 'fresh' : 'stale')] };
+    const { seen, subscription } = record(broker, api, async () => {
+      await waitFor(() => broker.lines.filter((line) => line.includes('timed out')).length >= 2);
+      await waitFor(() => subscription.active);
+      await untilReady(broker, api, 0);
+      return { successors: [outgoing(success, 'result')] };
     });
 
-    await broker.publish([outgoing(api, 'job')]);
+    await broker.publish([outgoing(api, 'job'), outgoing(api, 'job')]);
 
-    await untilReady(broker, success, 1);
+    await untilReady(broker, success, 2);
     await subscription.stop();
-    expect(await scanTexts(broker, success)).toEqual(['fresh']);
     expect(await scanTexts(broker, api)).toEqual([]);
     expect(seen).toHaveLength(2);
   });

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll } from '@jest/globals';
+import { afterAll, beforeAll } from '@jest/globals';
 import { describeWhen } from './optional.js';
+import { deleteDeclaredQueues, noteDeclaredQueues } from './rabbitmq-leftovers.js';
 import { rabbitMqInstalled, startRabbitMq } from './rabbitmq-node.js';
 import { waitFor } from './wait-for.js';
 
@@ -13,6 +14,7 @@ export const START_TIMEOUT_MS = 150_000;
 const NEED = 'RabbitMQ (rabbitmq-server) to be installed';
 const givenUrl = process.env.QUEUEPRO_TEST_RABBITMQ_URL;
 let sharedUrl = givenUrl;
+const suffixes = [];
 
 /** For suites that start a node of their own. */
 export const describeOwnRabbitMq = describeWhen(rabbitMqInstalled, NEED);
@@ -22,8 +24,10 @@ export function describeRabbitMq(title, body) {
   describeWhen(givenUrl || rabbitMqInstalled, NEED)(title, () => {
     beforeAll(async () => {
       sharedUrl ||= await startOrJoin();
+      await noteDeclaredQueues(sharedUrl, (name) => suffixes.some((each) => name.includes(each)));
     }, START_TIMEOUT_MS);
     body();
+    afterAll(() => sharedUrl && deleteDeclaredQueues(sharedUrl), START_TIMEOUT_MS);
   });
 }
 
@@ -33,8 +37,10 @@ export function rabbitMqUrl() {
   return sharedUrl;
 }
 
+/** Queues whose names contain one are deleted after their `describeRabbitMq`. */
 export function uniqueName(prefix = 'test') {
-  return `${prefix}_${randomBytes(5).toString('hex')}`;
+  suffixes.push(randomBytes(5).toString('hex'));
+  return `${prefix}_${suffixes.at(-1)}`;
 }
 
 async function startOrJoin() {

@@ -10,6 +10,7 @@ import {
   type Message,
   type Outgoing,
   type QueueStats,
+  type RefusalHandler,
   type ScanStep,
   type Subscription,
   type Topology,
@@ -61,9 +62,14 @@ export class EmbeddedBroker implements Broker {
     return this.store.commits.attempt(() => this.store.queues.add(messages));
   }
 
-  consume(queue: string, window: number, handler: Handler): Subscription {
+  consume(
+    queue: string,
+    window: number,
+    handler: Handler,
+    onRefused?: RefusalHandler,
+  ): Subscription {
     const parts = { store: this.store, log: this.log, closed: this.closed.signal };
-    return new EmbeddedSubscription(queue, window, handler, parts);
+    return new EmbeddedSubscription(queue, window, handler, onRefused, parts);
   }
 
   async listen(

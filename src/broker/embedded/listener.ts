@@ -23,7 +23,7 @@ export class EmbeddedListener implements Listener, Reader {
     const taken = queues.peek(queueId, BATCH_SIZE);
     for (const [id] of taken) queues.remove(queueId, READY, id);
     return () => {
-      if (taken.length === BATCH_SIZE) commits.wake();
+      if (taken.length > 0) commits.wake();
       for (const stored of taken) {
         try {
           if (readers.has(this)) this.onMessage(decode(stored));

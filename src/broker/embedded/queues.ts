@@ -1,5 +1,11 @@
 import { errorMessage } from '../../error-message.js';
-import type { Address, Message, Outgoing, QueueStats } from '../broker.js';
+import {
+  type Address,
+  type Message,
+  type Outgoing,
+  type QueueStats,
+  WINDOW_BYTES,
+} from '../broker.js';
 import type { Database } from './database.js';
 import { RefusedWrite } from './group-commit.js';
 import type { Routes, Target } from './routes.js';
@@ -17,8 +23,8 @@ export function decode([, , envelope, body]: Stored): Message {
   return { body, headers, properties };
 }
 
-const STORED = `SELECT message, redelivered, envelope, body
-  FROM slots CROSS JOIN messages ON messages.id = message`;
+/** A message whose body, if large, has yet to be read. */
+type Glimpse = [id: number, redelivered: 0 | 1, envelope: string, body: Buffer | null];
 
 /** The messages in the queues. Whatever writes must be called inside a transaction. */
 export class Queues {
@@ -35,29 +41,42 @@ export class Queues {
       targets: this.route(message),
     }));
     for (const { message, envelope, targets } of routed) {
+      if (envelope === undefined) continue;
       for (const target of targets) this.insert(message, envelope, target);
     }
   }
 
-  /** The oldest ready messages that come after the id `after`. */
-  peek(queueId: number, limit: number, after = 0): Stored[] {
-    return this.database.rows(
-      `${STORED} WHERE queue = ? AND holder = ${READY} AND message > ? ORDER BY message LIMIT ?`,
+  /** The oldest ready messages after the id `after`, up to the one that uses up `roomBytes`. */
+  peek(queueId: number, limit: number, after = 0, roomBytes = WINDOW_BYTES): Stored[] {
+    // Bodies that would fit even if all were as large come with the rows, in one query.
+    const rows = this.database.rows<Glimpse>(
+      `SELECT message, redelivered, envelope, iif(length(body) <= ?, body, NULL)
+       FROM slots CROSS JOIN messages ON messages.id = message
+       WHERE queue = ? AND holder = ${READY} AND message > ? ORDER BY message LIMIT ?`,
+      roomBytes / limit,
       queueId,
       after,
       limit,
     );
+    let count = 0;
+    for (const row of rows) {
+      if (roomBytes <= 0) break;
+      row[3] ??= this.database.value<Buffer>('SELECT body FROM messages WHERE id = ?', row[0])!;
+      roomBytes -= row[3].length;
+      count++;
+    }
+    return rows.slice(0, count) as Stored[];
   }
 
-  /** Gives `holder` the oldest ready messages, until it holds `window` of them. */
-  hold(queueId: number, holder: number, window: number): Stored[] {
+  /** Gives `holder` the oldest ready messages, until it holds `window` or has no room left. */
+  hold(queueId: number, holder: number, window: number, roomBytes: number): Stored[] {
     const held = this.database.value<number>(
       'SELECT count(*) FROM slots WHERE queue = ? AND holder = ?',
       queueId,
       holder,
     );
     const room = window - (held ?? 0);
-    const taken = room > 0 ? this.peek(queueId, room) : [];
+    const taken = room > 0 && roomBytes > 0 ? this.peek(queueId, room, 0, roomBytes) : [];
     const last = taken.at(-1);
     if (last) {
       this.database.run(
@@ -171,10 +190,12 @@ export class Queues {
   }
 }
 
-function encodeEnvelope({ to, headers, properties }: Outgoing): string {
+/** Undefined if the message is to be dropped. */
+function encodeEnvelope({ to, headers, properties, bestEffort }: Outgoing): string | undefined {
   try {
     return JSON.stringify({ headers, properties });
   } catch (error) {
+    if (bestEffort) return undefined;
     throw new RefusedWrite(`Headers sent to ${describe(to)} must be JSON: ${errorMessage(error)}`);
   }
 }

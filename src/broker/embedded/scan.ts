@@ -63,7 +63,7 @@ export class Scan {
         queues.remove(queueId, READY, id);
         commits.wake();
       }
-      if (page.length < PAGE_SIZE) return false;
+      if (page.length === 0) return false;
     } while (performance.now() < endAt);
     return true;
   }

@@ -1,8 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../../error-message.js';
 import type { Log } from '../../log.js';
-import type { Delivery, Handler, Message, Subscription } from '../broker.js';
-import { ignoreClosed } from './group-commit.js';
+import {
+  type Delivery,
+  type Handler,
+  type Message,
+  type RefusalHandler,
+  type Settlement,
+  type Subscription,
+  WINDOW_BYTES,
+} from '../broker.js';
+import { ignoreClosed, RefusedWrite } from './group-commit.js';
 import { decode, type Stored } from './queues.js';
 import type { Reader, Store } from './store.js';
 
@@ -36,6 +44,7 @@ export interface SubscriptionParts {
 export class EmbeddedSubscription implements Subscription, Reader {
   private holder = 0;
   private unsettled = 0;
+  private roomBytes = WINDOW_BYTES;
   private onIdle: (() => void) | undefined;
   private stopped: Promise<void> | undefined;
 
@@ -43,6 +52,7 @@ export class EmbeddedSubscription implements Subscription, Reader {
     readonly queue: string,
     private readonly window: number,
     private readonly handler: Handler,
+    private readonly onRefused: RefusalHandler | undefined,
     private readonly parts: SubscriptionParts,
   ) {
     this.register().catch(ignoreClosed);
@@ -54,7 +64,7 @@ export class EmbeddedSubscription implements Subscription, Reader {
   }
 
   take(queueId: number): () => void {
-    const taken = this.parts.store.queues.hold(queueId, this.holder, this.window);
+    const taken = this.parts.store.queues.hold(queueId, this.holder, this.window, this.roomBytes);
     return () => {
       this.unsettled += taken.length;
       for (const stored of taken) void this.deliver(queueId, stored);
@@ -87,24 +97,37 @@ export class EmbeddedSubscription implements Subscription, Reader {
   }
 
   private async deliver(queueId: number, stored: Stored): Promise<void> {
-    const { commits, queues } = this.parts.store;
-    const [id] = stored;
+    const [id, , , body] = stored;
+    this.roomBytes -= body.length;
     try {
-      let settlement = await this.handler(new EmbeddedDelivery(stored, this.parts.closed));
-      while (settlement.next) {
-        const { successors } = settlement;
-        if (successors.length > 0) await commits.insist(() => queues.add(successors));
-        settlement = await settlement.next();
+      const delivery = new EmbeddedDelivery(stored, this.parts.closed);
+      try {
+        await this.settle(queueId, id, await this.handler(delivery));
+      } catch (error) {
+        if (!(error instanceof RefusedWrite && this.onRefused)) throw error;
+        await this.settle(queueId, id, await this.onRefused(delivery, error.message));
       }
-      // No queue here has a dead-letter exchange, so a reject removes it just as an ack does.
-      await commits.insist(() => {
-        queues.add(settlement.successors);
-        queues.remove(queueId, this.holder, id);
-      });
     } catch (error) {
       await this.requeue(id, error).catch(ignoreClosed);
     }
+    // The transaction that settled it still saw no room, so it refilled nothing.
+    if (this.roomBytes <= 0) this.parts.store.commits.wake();
+    this.roomBytes += body.length;
     if (--this.unsettled === 0) this.onIdle?.();
+  }
+
+  private async settle(queueId: number, id: number, settlement: Settlement): Promise<void> {
+    const { commits, queues } = this.parts.store;
+    while (settlement.next) {
+      const { successors } = settlement;
+      if (successors.length > 0) await commits.insist(() => queues.add(successors));
+      settlement = await settlement.next();
+    }
+    // No queue here has a dead-letter exchange, so a reject removes it just as an ack does.
+    await commits.insist(() => {
+      queues.add(settlement.successors);
+      queues.remove(queueId, this.holder, id);
+    });
   }
 
   private async requeue(id: number, error: unknown): Promise<void> {

@@ -35,3 +35,8 @@ export function explainConnectFailure(error: unknown, url: string): string {
   if (/certificate|SSL|TLS/.test(cause)) return `The TLS handshake with ${where} failed: ${cause}`;
   return `${where} is unreachable: ${cause}`;
 }
+
+/** RabbitMQ closes a channel on which a delivery has been unsettled for `consumer_timeout`. */
+export function isConsumerTimeout(error: Error): boolean {
+  return /delivery acknowledgement on channel \d+ timed out/.test(error.message);
+}

@@ -7,6 +7,7 @@ import type {
   Message,
   Outgoing,
   QueueStats,
+  RefusalHandler,
   ScanStep,
   Settlement,
   Subscription,
@@ -16,7 +17,7 @@ import type { RabbitMqOptions } from '../options.js';
 import type { Context } from './context.js';
 import { readTransit, relayQueue } from './delay-line.js';
 import { NOT_FOUND, replyCode, withoutCredentials } from './failures.js';
-import type { RabbitMqDelivery } from './intake.js';
+import type { RabbitMqDelivery } from './delivery.js';
 import { Link } from './link.js';
 import { RabbitMqListener } from './listener.js';
 import { ScanTurns } from './scan-turns.js';
@@ -81,13 +82,18 @@ export class RabbitMqBroker implements Broker {
     return this.context.store.publish(messages);
   }
 
-  consume(queue: string, window: number, handler: Handler): Subscription {
+  consume(
+    queue: string,
+    window: number,
+    handler: Handler,
+    onRefused?: RefusalHandler,
+  ): Subscription {
     for (const { topology, delays } of this.context.topologies.owners({ queue })) {
       const relay = relayQueue(topology);
       if (!delays || this.relays.has(relay)) continue;
       this.relays.set(relay, new RabbitMqSubscription(this.context, relay, RELAY_WINDOW, sendOn));
     }
-    return new RabbitMqSubscription(this.context, queue, window, handler);
+    return new RabbitMqSubscription(this.context, queue, window, handler, onRefused);
   }
 
   listen(
