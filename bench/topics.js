@@ -1,7 +1,6 @@
 // Fans one topic out to 1,000 WebSocket subscribers while jobs run on the same worker.
 // Usage: node bench/topics.js [AMQP_URL]    (SECONDS_PER_PHASE=5 by default)
 import { spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -11,6 +10,7 @@ import { createHistogram } from 'node:perf_hooks';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { WebSocket } from 'ws';
 
 const SUBSCRIBERS = 1000;
@@ -44,6 +44,7 @@ function startWorker(directory) {
   const url = new Promise((resolve, reject) => {
     createInterface({ input: child.stdout }).on('line', (line) => {
       if (line.includes('Listening on')) resolve(`http://127.0.0.1:${JSON.parse(line).port}`);
+      else if (/"level":"?(warn|error|[45]0)/.test(line)) console.error(line);
     });
     exited.then(() => reject(new Error('The worker ended before it listened')));
   });
@@ -72,25 +73,33 @@ async function memoryMib(url) {
   return Math.round(/process_resident_memory_bytes\S* (\d+)/.exec(metrics)?.[1] / 2 ** 20);
 }
 
-/** One job at a time, timed from its POST to the call's arrival. */
-async function timeJobs(url, partner, isOver) {
+/** One job at a time, timed from its POST to the call's arrival. Each message ends a phase. */
+async function timeJobs(url) {
   const latency = createHistogram();
-  const job = { url: `http://127.0.0.1:${partner.address().port}` };
-  while (!isOver()) {
+  parentPort.on('message', () => {
+    parentPort.postMessage([percentileMs(latency, 50), percentileMs(latency, 99)]);
+    latency.reset();
+  });
+  const partner = createServer((_request, response) => response.end('ok'));
+  await once(partner.listen(0, '127.0.0.1'), 'listening');
+  const body = JSON.stringify({ url: `http://127.0.0.1:${partner.address().port}` });
+  for (;;) {
     const startedAt = performance.now();
     const called = once(partner, 'request', { signal: AbortSignal.timeout(PATIENCE_MS) });
-    const body = JSON.stringify({ ...job, job_id: randomUUID() });
-    const posted = fetch(`${url}/consumers/topicsbench/jobs`, { method: 'POST', body });
     await Promise.all([
       called.then(() => record(latency, startedAt)),
-      posted.then(async (response) => {
-        const text = await response.text();
-        if (!response.ok) throw new Error(`The job was refused: ${text}`);
+      fetch(`${url}/consumers/topicsbench/jobs`, { method: 'POST', body }).then(async (answer) => {
+        const text = await answer.text();
+        if (!answer.ok) throw new Error(`The job was refused: ${text}`);
       }),
     ]);
     await sleep(10);
   }
-  return latency;
+}
+
+async function jobLatencyMs(jobs) {
+  jobs.postMessage('report');
+  return (await once(jobs, 'message'))[0];
 }
 
 /** Latency counts from when a message was due, so a late publisher hides nothing. */
@@ -106,28 +115,24 @@ async function publishAtRate(publisher, rate) {
   return count;
 }
 
-async function measure(url, partner) {
+async function measure(url, jobs) {
   let latency;
   const idleMib = await memoryMib(url);
   for (let count = 0; count < SUBSCRIBERS; count++) {
     await subscribe(url, (sentAt) => record(latency, sentAt));
   }
   const publisher = await open(url);
-  const warmAt = performance.now() + 1000;
-  await timeJobs(url, partner, () => performance.now() > warmAt);
+  await sleep(1000);
+  await jobLatencyMs(jobs);
   const rows = [];
   for (const rate of RATES) {
     latency = createHistogram();
-    let over = false;
-    const jobs = timeJobs(url, partner, () => over);
-    jobs.catch(() => undefined);
     const startedAt = performance.now();
     const expected = SUBSCRIBERS * (await publishAtRate(publisher, rate));
     const deadline = performance.now() + PATIENCE_MS;
     while (latency.count < expected && performance.now() < deadline) await sleep(5);
     const seconds = (performance.now() - startedAt) / 1000;
-    over = true;
-    const jobLatency = await jobs;
+    const [jobP50Ms, jobP99Ms] = await jobLatencyMs(jobs);
     rows.push({
       'messages/s': rate,
       'deliveries/s': Math.round(latency.count / seconds),
@@ -135,25 +140,32 @@ async function measure(url, partner) {
       'p50 ms': percentileMs(latency, 50),
       'p99 ms': percentileMs(latency, 99),
       'worker MiB': await memoryMib(url),
-      'job p50 ms': percentileMs(jobLatency, 50),
-      'job p99 ms': percentileMs(jobLatency, 99),
+      'job p50 ms': jobP50Ms,
+      'job p99 ms': jobP99Ms,
     });
   }
   const broker = brokerUrl === 'embedded' ? 'the embedded broker' : 'RabbitMQ';
   console.log(
     `${SUBSCRIBERS} subscribers on ${broker}; the worker had ${idleMib} MiB before them.`,
   );
-  console.log('All clients share this process, so every latency includes its own delays.');
+  console.log('The subscribers share one thread, so their latency includes waiting for it.');
   console.table(rows);
 }
 
-const directory = mkdtempSync(join(tmpdir(), 'queuepro-bench-'));
-const partner = createServer((_request, response) => response.end('ok')).listen(0, '127.0.0.1');
-const worker = startWorker(directory);
-try {
-  await measure(await worker.url, partner);
-} finally {
-  await worker.stop();
-  partner.close();
-  rmSync(directory, { recursive: true, force: true });
+async function main() {
+  const directory = mkdtempSync(join(tmpdir(), 'queuepro-bench-'));
+  const worker = startWorker(directory);
+  let jobs;
+  try {
+    const url = await worker.url;
+    // A thread of their own, so that their timing does not wait behind the subscribers.
+    jobs = new Worker(new URL(import.meta.url), { workerData: url });
+    await Promise.race([measure(url, jobs), once(jobs, 'exit')]);
+  } finally {
+    await worker.stop();
+    await jobs?.terminate();
+    rmSync(directory, { recursive: true, force: true });
+  }
 }
+
+await (isMainThread ? main() : timeJobs(workerData));
