@@ -139,8 +139,8 @@ export class QueueProClient extends ClientProxy implements OnApplicationShutdown
     return enqueue((await this.connection()).broker, jobs);
   }
 
-  private prepare({ pattern, data, metadata }: ReadPacket<object>): PreparedJob {
-    const document = JsonDocument.parse(Buffer.isBuffer(data) ? data : jsonObject(data));
+  private prepare({ pattern, data, metadata }: ReadPacket): PreparedJob {
+    const document = JsonDocument.parse(Buffer.isBuffer(data) ? data : jsonObject(data as object));
     const headers = { ...activeTraceHeaders(), ...metadata };
     return prepareJob(this.consumer(String(pattern)), document, headers);
   }
