@@ -22,9 +22,11 @@ const PATIENCE_MS = 30_000;
 const WHAT_NEXT = `
 Both jobs are accounted for. Next, with a job of your own:
 
-  npx queuepro start             the service; its dashboard is at http://127.0.0.1:7420
-  npx queuepro enqueue job.json  where job.json holds {"url": "https://...", "body": {...}}
-  npx queuepro status            what is waiting, done and dead`;
+  queuepro start             the service; its dashboard is at http://127.0.0.1:7420
+  queuepro enqueue job.json  where job.json holds {"url": "https://...", "body": {...}}
+  queuepro status            what is waiting, done and dead
+
+In a checkout, queuepro is "node dist/main.js"; in a project that has installed it, "npx queuepro".`;
 
 /** The real service on a broker of its own. It reads no file and no environment variable. */
 export async function demo(): Promise<number> {

@@ -10,7 +10,7 @@ import { print, printJson, startProgress, tell } from './terminal.js';
 import { type BrokerFlags, oneConsumer, withBroker } from './with-broker.js';
 
 /** Every job is checked before one is stored, so the whole input is held in memory. */
-const MAX_INPUT_MIB = 512;
+const MAX_INPUT_MIB = 256;
 /** Small enough to be confirmed in time, and to let a running worker write in between. */
 const MAX_JOBS_PER_PUBLISH = 2000;
 const MAX_BYTES_PER_PUBLISH = 4 * 2 ** 20;
@@ -24,18 +24,18 @@ export async function enqueueFile(file: string | undefined, flags: BrokerFlags):
   const jobs = await readJobs(consumer, file ?? '-');
   const progress = startProgress();
   const ids: string[] = [];
+  const soFar = (): string => `${formatCount(ids.length)} of ${countOf(jobs.length, 'job')}`;
   try {
     await withBroker(settings, async (broker) => {
       for (const portion of portionsOf(jobs)) {
         const stored = await enqueue(broker, portion);
         ids.push(...stored);
         if (!flags.json) await print(stored.join('\n'));
-        progress(`Stored ${formatCount(ids.length)} of ${countOf(jobs.length, 'job')}`);
+        progress(`Stored ${soFar()}`);
       }
     });
   } catch (error) {
-    const confirmed = `${formatCount(ids.length)} of ${countOf(jobs.length, 'job')}`;
-    const extent = ids.length > 0 ? `The first ${confirmed} are stored.` : 'No job was confirmed.';
+    const extent = `The broker confirmed ${soFar()}.`;
     throw new CommandError(`${errorMessage(error)}\n${extent}`, exitCodeOf(error));
   } finally {
     if (flags.json) await printJson({ ids });
@@ -50,7 +50,7 @@ async function readJobs(consumer: ConsumerOptions, file: string): Promise<Prepar
     return await readJobBatch(consumer, bytes);
   } catch (error) {
     const source = file === '-' ? 'standard input' : file;
-    throw new CommandError(`${source}: ${errorMessage(error)}\nNothing was stored.`);
+    throw new CommandError(`Nothing was stored from ${source}: ${errorMessage(error)}`);
   }
 }
 

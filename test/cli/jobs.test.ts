@@ -55,7 +55,7 @@ describe('enqueue', () => {
     writeFileSync(join(place.directory, 'jobs'), ndjson([job, job, { url: 'ftp://x' }]));
     const { code, stdout, stderr } = await queuepro(place, ['enqueue', 'jobs']);
     expect([code, stdout]).toEqual([1, '']);
-    expect(stderr).toMatch(/^error: jobs: line 3: .*url.*\nNothing was stored\.\n$/);
+    expect(stderr).toMatch(/^error: Nothing was stored from jobs: line 3: .*url.*\n$/);
     expect(existsSync(join(place.directory, '.queuepro'))).toBe(false);
   });
 
