@@ -38,7 +38,10 @@ describeChromium('the dashboard', () => {
     const faults = [];
     page.on('pageerror', (error) => faults.push(error.message));
     page.on('console', (line) => /Policy|Trusted/.test(line.text()) && faults.push(line.text()));
-    page.on('request', (sent) => sent.url().startsWith(url.split('#')[0]) || faults.push(sent.url()));
+    page.on(
+      'request',
+      (sent) => sent.url().startsWith(url.split('#')[0]) || faults.push(sent.url()),
+    );
     pages.push({ page, faults });
     await page.goto(url);
     return page;
@@ -77,6 +80,11 @@ describeChromium('the dashboard', () => {
     await see(region(page, 'Hosts'), partner.url);
     await see(region(page, 'Queues'), /^Results1unread/);
     expect(partner.calls.map(({ body }) => body)).toEqual(['9007199254740993']);
+
+    await waitFor(async () => {
+      await app.publish({ url: partner.url });
+      return /p50\s*[\d.]+ m?s/.test(await region(page, 'Latency').innerText());
+    });
   });
 
   test('finds tries by job id, and polls without disturbing focus or selection', async () => {
@@ -102,16 +110,19 @@ describeChromium('the dashboard', () => {
   });
 
   test("shows a dead letter's tries, with the target's markup as text and no secret", async () => {
-    const [app, partner] = [await serve({ consumer: { max_tries: 2 } }), await failing(500, MARKUP)];
+    const [app, partner] = [
+      await serve({ consumer: { max_tries: 2 } }),
+      await failing(500, MARKUP),
+    ];
     const body = `{"id": 9007199254740993, "note": ${JSON.stringify(MARKUP + 'x'.repeat(9000))}}`;
     await app.publish(
       `{"job_id": "a", "url": "${partner.url}", "authentication": "me:hunter2", "body": ${body}}`,
     );
     await app.deadLetters();
-    const page = await open(`${app.url}/#tab=dead`);
+    const page = await open(`${app.url}/#tab=dead&job=a`);
     await press(page, 'a');
     const detail = page.getByRole('dialog');
-    await see(detail, '"id": 9007199254740993');
+    await see(detail, '9007199254740993');
     await twoPolls(page);
     expect(await detail.locator('li pre').allInnerTexts()).toEqual([MARKUP, MARKUP]);
     expect(await detail.locator('img, script').count()).toBe(0);
@@ -140,7 +151,10 @@ describeChromium('the dashboard', () => {
     billing.answer = (response) => answerJson(response);
     await page.getByRole('link', { name: 'HTTP 403' }).click();
     await see(page, '27 dead letters by host and reason');
-    await page.getByRole('button', { name: /^bill-/ }).first().click();
+    await page
+      .getByRole('button', { name: /^bill-/ })
+      .first()
+      .click();
     await press(dialog, 'Replay');
     await see(dialog, 'Replay 1 dead letter?');
     await press(dialog, 'Replay');

@@ -37,7 +37,7 @@ async function request<T>(path: string, init: RequestInit): Promise<T> {
   const response = await fetch(path, { ...init, headers }).catch(() => {
     throw new ApiError('The worker does not answer.');
   });
-  if (response.ok) return parseKeepingDigits(await response.text()) as T;
+  if (response.ok) return (await response.json()) as T;
   // A proxy's error page is not JSON.
   const { message } = (await response.json().catch(() => ({}))) as { message?: string };
   const { status } = response;
@@ -51,13 +51,4 @@ function headersFor({ body }: RequestInit): Headers {
   // A header takes one character for each byte.
   if (bytes.length > 0) headers.set('authorization', `Bearer ${String.fromCharCode(...bytes)}`);
   return headers;
-}
-
-/** An id of 19 digits in a job's body must not be shown rounded. */
-function parseKeepingDigits(text: string): unknown {
-  const { rawJSON } = JSON as { rawJSON?: (source: string) => unknown };
-  return JSON.parse(text, (_name, value: unknown, context?: { source: string }) => {
-    const isRounded = typeof value === 'number' && String(value) !== context?.source;
-    return isRounded && rawJSON && context ? rawJSON(context.source) : value;
-  });
 }

@@ -12,7 +12,7 @@ export function counts(consumer: ConsumerOverview): View {
     { class: 'card counts', 'aria-label': 'Queues' },
     div({}, figure('Ready', ready, readyNote)),
     div({}, figure('Waiting', waiting, 'for a retry or a delay')),
-    div(set_aside ? 'warn' : '', figure('Set aside', set_aside, 'until their host can take them')),
+    div(set_aside ? 'warn' : '', figure('Set aside', set_aside, 'until their host is free')),
     div(unread ? 'warn' : '', figure('Results', results, resultsNote)),
     a(
       { class: dead ? 'bad' : '', href: linkTo({ consumer: name, tab: 'dead' }) },

@@ -32,7 +32,8 @@ const WORDS = {
 interface DeadActionProps {
   consumer: string;
   action: Action;
-  onDone: (report: string) => void;
+  /** Told how it ended, even if the dialog was closed in the meantime. */
+  onDone: (outcome: View) => void;
   onClose: () => void;
 }
 
@@ -41,25 +42,24 @@ export function DeadAction({ consumer, action, onDone, onClose }: DeadActionProp
   const { verb, selection } = action;
   const { name, busy, done, style, effect } = WORDS[verb];
   const [isBusy, setBusy] = useState(false);
-  const [failure, setFailure] = useState<Error>();
   const run = (dryRun: boolean): Promise<BulkResult> =>
     post(pathOf(consumer, `dead/${verb}`), JSON.stringify({ ...selection, dry_run: dryRun }));
-  const { value: trial, error: trialFailure } = useLoad(() => run(true), [action]);
+  const { value: trial, error } = useLoad(() => run(true), [action]);
 
   const content = (close: () => void): View => {
     const confirm = (): void => {
       setBusy(true);
       void run(false)
-        .then(({ count }) => {
-          onDone(`${done} ${countOf(count, 'dead letter')}.`);
-          close();
-        }, setFailure)
-        .finally(() => setBusy(false));
+        .then(
+          ({ count }) => notice('good', `${done} ${countOf(count, 'dead letter')}.`),
+          ({ message }: Error) => notice('bad', `The ${verb} did not finish.`, message),
+        )
+        .then(onDone)
+        .finally(close);
     };
-    const error = failure ?? trialFailure;
     return [
       p('muted', effect, !selection.ids && ' Any that arrive before you confirm are included.'),
-      error && notice('bad', `The ${verb} did not finish.`, error.message),
+      error && notice('bad', 'They could not be counted.', error.message),
       div(
         'row',
         button({ class: 'push', onClick: close }, isBusy ? 'Hide' : 'Cancel'),

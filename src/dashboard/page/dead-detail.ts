@@ -42,7 +42,7 @@ export function DeadDetail({ consumer, letter, onAction, onClose }: DeadDetailPr
       history.length > 0
         ? ol('history stack', history.map(recordOf))
         : p('muted', 'No try was recorded.'),
-      h3({}, 'Job ', span('muted', 'with its secrets hidden')),
+      div('row', h3({}, 'Job'), span('muted', 'Secrets are hidden')),
       error && notice('bad', 'The whole job could not be read.', error.message),
       pre({}, JSON.stringify((whole ?? letter).job, null, 2)),
     ];

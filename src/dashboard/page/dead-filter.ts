@@ -12,9 +12,10 @@ const STAGES = {
 };
 const AGES = { '': 'Any time', '1h': 'Last hour', '24h': 'Last day', '7d': 'Last week' };
 
-export function filterOf({ host, reason, stage, since }: Route): DeadLetterFilter {
+export function filterOf({ job, host, reason, stage, since }: Route): DeadLetterFilter {
   const given = Object.entries({ host, reason, stage, since }).filter(([, text]) => text?.trim());
-  return Object.fromEntries(given);
+  const id = job?.trim();
+  return { ...Object.fromEntries(given), ids: id ? [id] : undefined };
 }
 
 export function FilterBar({ route }: { route: Route }): View {
@@ -50,6 +51,7 @@ export function FilterBar({ route }: { route: Route }): View {
   const unfiltered = linkTo({ consumer: route.consumer, tab: route.tab });
   return form(
     { class: 'row', role: 'search', onSubmit },
+    field('job', 'Job id'),
     field('host', 'Host'),
     field('reason', 'Reason contains'),
     choice('stage', 'Stage', STAGES),

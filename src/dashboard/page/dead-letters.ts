@@ -19,14 +19,18 @@ export function DeadLetters({ consumer: { name, dead }, route }: TabProps): View
   const [report, setReport] = useState<View>();
   const filter = filterOf(route);
   const filterKey = queryOf(filter);
-  const { value: summary, error } = useLoad(
-    (signal) => get<DeadLetterSummary>(pathOf(name, 'dead/summary'), filter, signal),
+  const { value: counted, error } = useLoad(
+    async (signal) => ({
+      ...(await get<DeadLetterSummary>(pathOf(name, 'dead/summary'), filter, signal)),
+      filterKey,
+    }),
     [filterKey, loads],
   );
+  const summary = counted?.filterKey === filterKey ? counted : undefined;
 
   const reload = (): void => setLoads((count) => count + 1);
-  const onDone = (text: string): void => {
-    setReport(notice('good', text));
+  const onDone = (outcome: View): void => {
+    setReport(outcome);
     reload();
   };
   const selection = filterKey ? filter : { all: true };
@@ -48,7 +52,7 @@ export function DeadLetters({ consumer: { name, dead }, route }: TabProps): View
       h(FilterBar, { route }),
       div(
         'row push',
-        button({ onClick: reload }, hasNews ? 'Refresh (new)' : 'Refresh'),
+        button({ onClick: reload }, hasNews ? 'Show new ones' : 'Refresh'),
         actionButton('purge', 'bad', `Purge ${scope}`),
         actionButton('replay', 'primary', `Replay ${scope}`),
       ),

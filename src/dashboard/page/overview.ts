@@ -18,7 +18,7 @@ import { POLL_MS, useLoad } from './use-load.js';
 export function OverviewTab({ consumer, route }: TabProps): View {
   const [failedOnly, onFailedOnly] = useState(false);
   const search = { job_id: route.job?.trim(), failed: failedOnly };
-  const { value: activity } = useLoad(
+  const { value: activity, error } = useLoad(
     async (signal) => ({
       ...(await get<ActivityReport>(pathOf(consumer.name, 'activity'), search, signal)),
       search: JSON.stringify(search),
@@ -29,9 +29,13 @@ export function OverviewTab({ consumer, route }: TabProps): View {
   return [
     consumer.unread && unreadResults(consumer),
     isUnused(consumer) && firstJob(consumer),
-    caption('Queues', 'On the broker, for all workers together'),
+    caption(
+      'Queues',
+      'On the broker, for all workers together. Jobs that a worker holds are not counted',
+    ),
     counts(consumer),
     caption('Activity', 'This worker alone, callbacks included'),
+    error && notice('warn', 'Activity is not up to date.', error.message),
     charts(activity?.series),
     hosts(consumer),
     h(RecentTries, { activity, route, failedOnly, onFailedOnly }),
@@ -44,7 +48,7 @@ function caption(title: string, scope: string): View {
 
 function unreadResults({ results }: ConsumerOverview): View {
   return notice('warn', 'Nobody reads the success queue.', [
-    `It holds ${countOf(results ?? 0, 'result')} and keeps growing. Attach a consumer to it, or set `,
+    `It holds ${countOf(results ?? 0, 'result')} and grows with every success. Attach a consumer to it, or set `,
     code({}, 'success_retention'),
     ' so that results expire.',
   ]);

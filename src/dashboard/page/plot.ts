@@ -34,13 +34,13 @@ export function createPlot(
   const timeAxis: uPlot.Axis = {
     ...axis,
     size: 28,
-    space: 84,
+    space: 72,
     grid: { show: false },
     values: (_plot, seconds) => seconds.map((second) => formatTime(second * 1000)),
   };
   const valueAxis: uPlot.Axis = {
     ...axis,
-    size: 54,
+    size: 60,
     grid: { stroke: () => styleOf('--line'), width: 1 },
     values: (_plot, values) => values.map(format),
   };

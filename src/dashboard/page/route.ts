@@ -4,7 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 export interface Route {
   consumer?: string;
   tab?: string;
-  /** The search of recent tries. */
+  /** The job id that is searched for, among recent tries or dead letters. */
   job?: string;
   // The filter of dead letters.
   host?: string;

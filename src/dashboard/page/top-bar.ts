@@ -1,7 +1,7 @@
 import type { ConsumerOverview, Overview } from '../../admin/overview.js';
 import { a, button, div, h1, header, img, nav, option, select, span } from './elements.js';
 import type { View } from './elements.js';
-import { formatBriefly, formatCount } from './format.js';
+import { formatBriefly } from './format.js';
 import { badge } from './parts.js';
 import { linkTo, type Route } from './route.js';
 
@@ -37,10 +37,9 @@ function consumerPicker(
   const onChange = (event: Event): void => {
     location.hash = linkTo({ consumer: (event.target as HTMLSelectElement).value, tab });
   };
-  const options = consumers.map(({ name, dead }) => {
-    const needsLook = dead && name !== current?.name;
-    return option({ value: name }, needsLook ? `${name} (${formatCount(dead)} dead)` : name);
-  });
+  const options = consumers.map(({ name, dead }) =>
+    option({ value: name }, dead && name !== current?.name ? `${name} (has dead letters)` : name),
+  );
   return select({ 'aria-label': 'Consumer', value: current?.name, onChange }, options);
 }
 
