@@ -12,7 +12,6 @@ import { readJobBatch } from '../admin/job-batch.js';
 import { consumerNamed, enqueue, type PreparedJob } from '../client/enqueue.js';
 import { Replies, ReplyTimeoutError } from '../client/replies.js';
 import { traceContextOf } from '../consumer/trace-context.js';
-import { errorMessage } from '../error-message.js';
 import { formatDuration, parseDuration } from '../job/duration.js';
 import { MAX_BODY_BYTES, readBody } from './read-body.js';
 import { Service } from './service.js';
@@ -66,9 +65,7 @@ export class JobsController implements BeforeApplicationShutdown {
       answer(response, isGivenUp(reply) ? 502 : 200, reply);
     } catch (error) {
       if (callerLeft.signal.aborted) return;
-      if (!(error instanceof ReplyTimeoutError)) {
-        throw this.closing ? new ServiceUnavailableException(errorMessage(error)) : error;
-      }
+      if (!(error instanceof ReplyTimeoutError)) throw error;
       answer(response, 202, JSON.stringify({ ids: [job.id] }));
     }
   }

@@ -9,11 +9,13 @@ export class ReplyTimeoutError extends Error {
 
   constructor(
     readonly jobId: string,
-    timeoutMs: number,
+    when: string,
   ) {
-    super(`job ${jobId} is stored, but did not end within ${formatDuration(timeoutMs)}`);
+    super(`job ${jobId} is stored, but did not end ${when}`);
   }
 }
+
+const CLOSED = new Error('closed');
 
 /** A timer set for longer would fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -44,9 +46,11 @@ export class Replies {
     try {
       const properties = { ...job.message.properties, replyTo, correlationId };
       await this.broker.publish([{ ...job.message, properties }]);
-      const timeOut = (): void => end(new ReplyTimeoutError(job.id, timeoutMs));
+      const timeOut = (): void =>
+        end(new ReplyTimeoutError(job.id, `within ${formatDuration(timeoutMs)}`));
       timer = setTimeout(timeOut, Math.min(timeoutMs, MAX_TIMER_MS));
       const reply = await ended;
+      if (reply === CLOSED) throw new ReplyTimeoutError(job.id, 'before QueuePro was closed');
       if (!Buffer.isBuffer(reply)) throw reply;
       return reply;
     } finally {
@@ -59,9 +63,7 @@ export class Replies {
   /** Fails the requests that are waiting. Their jobs go on. */
   async close(): Promise<void> {
     this.closed = true;
-    for (const end of this.waiting.values()) {
-      end(new Error('QueuePro was closed before the reply came; the job is stored and goes on'));
-    }
+    for (const end of this.waiting.values()) end(CLOSED);
     const listener = await this.listener?.catch(() => undefined);
     this.listener = undefined;
     await listener?.close();

@@ -29,5 +29,10 @@ export function checkDistinctNames(
     owners.set(`the name "${exchange}"`, place.at('exchange').key);
     owners.set(`the name "${name}.results"`, `the built-in topic of ${place.key}`);
   }
+  for (const { name, apiQueue, exchange } of consumers) {
+    // Each api queue has a fanout exchange of its own name, unless that is its consumer's exchange.
+    if (apiQueue !== exchange)
+      claim(`the name "${apiQueue}"`, root.at(`${name}-consumer`).at('api_queue'));
+  }
   topics.forEach((topic, index) => claim(`the name "${topic}"`, root.at('topics').at(index)));
 }

@@ -54,6 +54,8 @@ export interface Reply {
 export interface Format {
   toJob(message: JobMessage): JobSource;
   toReply(outcome: Outcome): Reply | undefined;
+  /** Why a successful response cannot be passed on, if it cannot. The job is then given up. */
+  objection?(response: CallResponse): string | undefined;
   /** False if `toReply` surely has nothing to say, which saves preparing the outcome. */
   expectsReply(message: JobMessage): boolean;
   /** The consumer's topology, with whatever the other system expects to find. */

@@ -88,6 +88,10 @@ export class Hooks {
     return this.ask('handleSuccess', run, () => undefined);
   }
 
+  objection(response: CallResponse): string | undefined {
+    return this.format.objection?.(response);
+  }
+
   expectsReply(message: JobMessage): boolean {
     return this.overridden.has('toReply') || this.format.expectsReply(message);
   }

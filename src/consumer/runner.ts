@@ -57,7 +57,7 @@ export class Runner {
     return this.run(task, delivery, source);
   }
 
-  /** Gives a job up without running any hook, since one of them is what it cannot survive. */
+  /** Gives a job up without running any hook, which may be what it cannot survive. */
   async condemn(delivery: Delivery, reason: string): Promise<Settlement> {
     const hooks = this.parts.hooks.stock();
     const task = await readTask(delivery, this.parts.options.rules, hooks);
@@ -142,9 +142,11 @@ export class Runner {
     thisTry.ended(outcome);
     const { response } = outcome;
     if (response && task.job) {
-      const { value: isSuccess, broken } = await this.parts.hooks.isSuccess(response, task.job);
+      const { hooks } = this.parts;
+      const { value: isSuccess, broken } = await hooks.isSuccess(response, task.job);
+      const objection = isSuccess && (broken ?? hooks.objection(response));
       // The call may have worked, so it is neither repeated nor reported as a result.
-      if (broken && isSuccess) return this.endings.giveUp(task, thisTry, broken);
+      if (objection) return this.endings.giveUp(task, thisTry, objection);
       if (broken) this.endings.reportBroken(task, broken);
       if (isSuccess) return this.succeed(task, thisTry, response, delivery);
     } else if (response && is2xx(response.status)) {

@@ -52,7 +52,13 @@ export class Worker {
     }
     const { concurrency } = options.flow;
     const consume = (queue: string, window: number, source: Source = {}): Subscription =>
-      this.broker.consume(queue, window, (delivery) => this.handle(delivery, source));
+      this.broker.consume(
+        queue,
+        window,
+        (delivery) => this.handle(delivery, source),
+        (delivery, cause) =>
+          this.runner.condemn(delivery, `What follows from this job cannot be stored: ${cause}`),
+      );
     this.subscriptions = [
       // Beside the running calls there is room for jobs being stored and for those next in line.
       consume(queues.api, 2 * concurrency),

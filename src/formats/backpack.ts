@@ -1,8 +1,7 @@
 import type { Format, JobMessage } from '../consumer/format.js';
-import { kindOf } from '../job/fields.js';
 import { InvalidJobError } from '../job/job.js';
 import { isObject, type JsonDocument } from '../job/json-document.js';
-import { answerIn, forwardingJob } from './forwarding.js';
+import { answerIn, CUT_SHORT, forwardingJob } from './forwarding.js';
 import { withEndpointExchange } from './masstransit.js';
 
 const GATEWAY_QUEUE = 'gateway-ingest-processed-raw';
@@ -12,17 +11,19 @@ export function backpackFormat(forwardTo: string): Format {
   return {
     toJob: (message) => forwardingJob(forwardTo, requestIn(message).artifact),
 
+    objection(response) {
+      if (response.truncated) return CUT_SHORT;
+      const isArtifact = response.bodyJson().text.startsWith('{');
+      return isArtifact
+        ? undefined
+        : 'the response must be an artifact, an object as application/json';
+    },
+
     expectsReply: () => true,
 
     toReply({ message, result }) {
       if (!result) return undefined;
-      const artifact = answerIn(result);
-      if (!isObject(artifact.value)) {
-        throw new Error(
-          `the response must be an artifact, as application/json, got ${kindOf(artifact.value)}`,
-        );
-      }
-      const body = { context: requestIn(message).ctx, artifact };
+      const body = { context: requestIn(message).ctx, artifact: answerIn(result) };
       return { to: { queue: GATEWAY_QUEUE }, body, durable: true };
     },
 

@@ -6,14 +6,11 @@ export function forwardingJob(url: string, body: JsonDocument): JobInput {
   return { url, body, authentication: '' };
 }
 
-/**
- * The back end's answer, without echoes of its credentials. Throws if it was cut short, which
- * makes a dead letter of the job: the other system would take the part for the whole.
- */
+/** The other system would take a part of a response for the whole. */
+export const CUT_SHORT =
+  'the response is over max_response_size, and a part of it is not passed on';
+
+/** The back end's answer, without echoes of its credentials. */
 export function answerIn(result: JsonDocument): JsonDocument {
-  const response = result.member('response')!;
-  if (response.member('truncated')) {
-    throw new Error('the response is over max_response_size, and a part of it is not passed on');
-  }
-  return response.member('body')!;
+  return result.member('response')!.member('body')!;
 }

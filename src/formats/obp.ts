@@ -5,7 +5,7 @@ import { isJobId } from '../job/job-id.js';
 import { InvalidJobError } from '../job/job.js';
 import { isObject } from '../job/json-document.js';
 import { type Members, membersOf } from './envelope.js';
-import { answerIn, forwardingJob } from './forwarding.js';
+import { answerIn, CUT_SHORT, forwardingJob } from './forwarding.js';
 
 /** OBP declares its queue with this message TTL, and no caller waits longer. */
 const PATIENCE_MS = 60_000;
@@ -33,6 +33,8 @@ export function obpFormat(forwardTo: string, suspectsQueue: string): Format {
         job_id: isJobId(correlationId) ? correlationId : undefined,
       };
     },
+
+    objection: ({ truncated }) => (truncated ? CUT_SHORT : undefined),
 
     expectsReply: ({ properties }) => Boolean(properties.replyTo),
 

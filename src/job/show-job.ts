@@ -8,7 +8,7 @@ import { HIDDEN, isSecretHeader, secretsOfHeader, secretsOfPair } from './secret
 import { showUrl, showUrlsIn } from './show-url.js';
 
 const SECRET_NAME =
-  /^auth(?:entication|orization)?$|passw(?:or)?d|secret|(?:api|private)[-_]?key|(?:^|access|refresh|auth|api)[-_]?token$/i;
+  /^auth(?:entication|orization)?$|passw(?:or)?d|secret|^session[-_]?id$|AuthContext$|(?:api|private)[-_]?key|(?:^|access|refresh|auth|api)[-_]?token$/i;
 
 const LOOKS_LIKE_JSON = /^\s*[[{"][^"']*["']/;
 

@@ -133,7 +133,7 @@ describe('QueueProClient', () => {
     const waiting = lastValueFrom(client.send('test', { url: `${url}/hang` })).catch((e) => e);
     await waitFor(() => calls.length === 2);
     await producer.close();
-    expect((await waiting).message).toContain('closed before the reply came');
+    expect((await waiting).message).toContain('before QueuePro was closed');
   });
 
   test('puts the active span in the traceparent of a message', async () => {
