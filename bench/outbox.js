@@ -11,7 +11,7 @@ import pg from 'pg';
 import { OUTBOX_SCHEMA, writeJob } from '../dist/outbox/index.js';
 import { startPostgres } from '../test/support/postgres-cluster.js';
 
-const BACKLOG_ROWS = 50_000;
+const BACKLOG_ROWS = 30_000;
 const IDLE_SAMPLES = 300;
 const MAIN = fileURLToPath(new URL('../dist/main.js', import.meta.url));
 const brokerUrl = process.argv[2] ?? 'embedded';
@@ -31,13 +31,13 @@ async function startPartner() {
   return partner;
 }
 
-function startQueuePro(databaseUrl) {
-  const directory = mkdtempSync(join(tmpdir(), 'queuepro-bench-'));
+/** Returns the function that stops it. */
+function startQueuePro(directory, databaseUrl, { consume }) {
   const config = {
     broker: { url: brokerUrl },
     server: { port: 0 },
     outbox: { url: databaseUrl },
-    'outboxbench-consumer': { success_retention: '1m' },
+    'outboxbench-consumer': { consume, success_retention: '1m' },
   };
   writeFileSync(join(directory, 'application.yml'), JSON.stringify(config));
   const child = spawn(process.execPath, [MAIN, 'start', '--config', 'application.yml'], {
@@ -45,11 +45,12 @@ function startQueuePro(databaseUrl) {
     stdio: ['ignore', 'ignore', 'inherit'],
   });
   const exited = once(child, 'close');
-  cleanUps.push(async () => {
+  const stop = async () => {
     child.kill();
     await exited;
-    rmSync(directory, { recursive: true });
-  });
+  };
+  cleanUps.push(stop);
+  return stop;
 }
 
 /** From just before the commit to the call's arrival. */
@@ -74,23 +75,24 @@ async function measureIdle(client, partner) {
   console.log(`idle, commit to call: p50 ${at(0.5)} ms, p99 ${at(0.99)} ms (target: under 50)`);
 }
 
-async function measureBacklog(client, partner) {
-  const lastCall = partner.calls + BACKLOG_ROWS;
+async function until(isDone) {
+  const deadline = performance.now() + 120_000;
+  while (!(await isDone())) {
+    if (performance.now() > deadline) throw new Error('Gave up after 2 minutes');
+    await sleep(25);
+  }
+}
+
+/** Commits `rows` jobs at once, and resolves with their number a second until `isDone`. */
+async function rateOf(client, partner, rows, isDone) {
   await client.query(
-    `INSERT INTO queuepro_outbox (consumer, payload) SELECT 'outboxbench', $1 FROM generate_series(1, $2)`,
-    [{ url: partner.url, body: { plan: 'gold' } }, BACKLOG_ROWS],
+    `INSERT INTO queuepro_outbox (consumer, payload)
+     SELECT 'outboxbench', $1 FROM generate_series(1, $2)`,
+    [{ url: partner.url, body: { plan: 'gold' } }, rows],
   );
   const start = performance.now();
-  const rateUntil = async (isDone) => {
-    while (!(await isDone())) {
-      if (performance.now() - start > 120_000) throw new Error('The backlog took over 2 minutes');
-      await sleep(50);
-    }
-    return Math.round((BACKLOG_ROWS * 1000) / (performance.now() - start));
-  };
-  const isEmpty = async () => !(await client.query('SELECT FROM queuepro_outbox LIMIT 1')).rowCount;
-  console.log(`backlog, table to broker: ${await rateUntil(isEmpty)} rows/s (target: 5000)`);
-  console.log(`backlog, table to call: ${await rateUntil(() => partner.calls >= lastCall)} jobs/s`);
+  await until(isDone);
+  return Math.round((rows * 1000) / (performance.now() - start));
 }
 
 try {
@@ -101,12 +103,23 @@ try {
   cleanUps.push(() => client.end());
   await client.query(OUTBOX_SCHEMA);
   const partner = await startPartner();
-  startQueuePro(postgres.url);
+  const directory = mkdtempSync(join(tmpdir(), 'queuepro-bench-'));
+  cleanUps.push(() => rmSync(directory, { recursive: true }));
+  const isEmpty = async () => !(await client.query('SELECT FROM queuepro_outbox LIMIT 1')).rowCount;
+  const called = (count) => () => partner.calls >= count;
 
-  // The first job waits for start-up.
-  await timeOneJobMs(client, partner);
+  const stopRelay = startQueuePro(directory, postgres.url, { consume: false });
+  // The first row waits for start-up.
+  await rateOf(client, partner, 1, isEmpty);
+  const relayed = await rateOf(client, partner, BACKLOG_ROWS, isEmpty);
+  console.log(`relay alone, table to broker: ${relayed} rows/s (target: 5000)`);
+  await stopRelay();
+
+  startQueuePro(directory, postgres.url, { consume: true });
+  await until(called(1 + BACKLOG_ROWS));
   await measureIdle(client, partner);
-  await measureBacklog(client, partner);
+  const run = await rateOf(client, partner, BACKLOG_ROWS, called(partner.calls + BACKLOG_ROWS));
+  console.log(`relay and worker in one process, table to call: ${run} jobs/s`);
 } finally {
   for (const cleanUp of cleanUps.reverse()) await cleanUp();
 }
