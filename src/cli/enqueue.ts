@@ -11,6 +11,7 @@ import { type BrokerFlags, oneConsumer, withBroker } from './with-broker.js';
 
 /** Every job is checked before one is stored, so the whole input is held in memory. */
 const MAX_INPUT_MIB = 256;
+const MAX_JOBS = 2_000_000;
 /** Small enough to be confirmed in time, and to let a running worker write in between. */
 const MAX_JOBS_PER_PUBLISH = 2000;
 const MAX_BYTES_PER_PUBLISH = 4 * 2 ** 20;
@@ -47,7 +48,7 @@ export async function enqueueFile(file: string | undefined, flags: BrokerFlags):
 async function readJobs(consumer: ConsumerOptions, file: string): Promise<PreparedJob[]> {
   try {
     const bytes = await readAll(file === '-' ? process.stdin : createReadStream(file));
-    return await readJobBatch(consumer, bytes);
+    return await readJobBatch(consumer, bytes, {}, MAX_JOBS);
   } catch (error) {
     const source = file === '-' ? 'standard input' : file;
     throw new CommandError(`Nothing was stored from ${source}: ${errorMessage(error)}`);
