@@ -3,8 +3,8 @@ import { connect } from 'amqplib';
 const declared = new Set();
 
 /**
- * Notes the queues that this test file declares under names that `isOwn`. A quorum queue keeps
- * files open, and a few hundred of them stall a RabbitMQ with the usual limit of 1,024.
+ * Notes the queues that this test file declares under names that `isOwn`. A quorum queue
+ * reserves three file handles, so some 300 stall a RabbitMQ whose open-file limit is 1,024.
  */
 export async function noteDeclaredQueues(url, isOwn) {
   await withChannel(url, (channel) => {
