@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bodyOf, inBatches } from './rig/jobs.js';
 import { DRIVERS, setUpQueuePro } from './rig/queuepro.js';
-import { now, paced, percentile, startTargets, until, withRig } from './rig/rig.js';
+import { chosen, now, paced, percentile, startTargets, until, withRig } from './rig/rig.js';
 
 const BACKLOG = 6000;
 const HEALTHY = 1000;
@@ -68,10 +68,6 @@ async function measure(rig, driver, { troubled, healthyHosts = 1 }) {
   return { ...row, 'peak MB': worker.peakMb() };
 }
 
-const chosen = (names) => {
-  const named = names.filter((name) => process.argv.includes(name));
-  return named.length > 0 ? named : names;
-};
 const rows = {};
 for (const name of chosen(Object.keys(SCENARIOS))) {
   for (const driver of chosen(DRIVERS)) {

@@ -1,55 +1,24 @@
 // Fans one topic out to 1,000 WebSocket subscribers while jobs run on the same worker.
-// Usage: node bench/topics.js [AMQP_URL]    (SECONDS_PER_PHASE=5 by default)
-import { spawn } from 'node:child_process';
+// Usage: node bench/topics.js [rabbitmq|embedded]
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { createHistogram } from 'node:perf_hooks';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { WebSocket } from 'ws';
+import { DRIVERS, setUpQueuePro } from './rig/queuepro.js';
+import { chosen, withRig } from './rig/rig.js';
 
 const SUBSCRIBERS = 1000;
 const RATES = [0, 10, 100, 500];
-const PHASE_MS = Number(process.env.SECONDS_PER_PHASE ?? 5) * 1000;
+const PHASE_MS = 4000;
 const PATIENCE_MS = 30_000;
 const TOPIC = 'queuepro_bench_topic';
-const MAIN = fileURLToPath(new URL('../dist/main.js', import.meta.url));
-const brokerUrl = process.argv[2] ?? 'embedded';
 
 const record = (histogram, sinceMs) =>
   histogram.record(Math.ceil((performance.now() - sinceMs) * 1000));
 const percentileMs = (histogram, percent) =>
   histogram.count ? Number((histogram.percentile(percent) / 1000).toFixed(1)) : '-';
-
-function startWorker(directory) {
-  const file = join(directory, 'application.yml');
-  const config = {
-    broker: { url: brokerUrl },
-    server: { port: 0 },
-    topics: [TOPIC],
-    'topicsbench-consumer': { success_retention: 'none', max_tries: 1 },
-  };
-  writeFileSync(file, JSON.stringify(config));
-  const stdio = ['ignore', 'pipe', 'inherit'];
-  const child = spawn(process.execPath, [MAIN, 'start', '--config', file], {
-    cwd: directory,
-    stdio,
-  });
-  const exited = once(child, 'exit');
-  const url = new Promise((resolve, reject) => {
-    createInterface({ input: child.stdout }).on('line', (line) => {
-      if (line.includes('Listening on')) resolve(`http://127.0.0.1:${JSON.parse(line).port}`);
-      else if (/"level":"?(warn|error|[45]0)/.test(line)) console.error(line);
-    });
-    exited.then(() => reject(new Error('The worker ended before it listened')));
-  });
-  return { url, stop: () => (child.kill(), exited) };
-}
 
 async function open(url) {
   const socket = new WebSocket(`${url}/ws`);
@@ -68,11 +37,6 @@ async function subscribe(url, onDelivery) {
   });
 }
 
-async function memoryMib(url) {
-  const metrics = await (await fetch(`${url}/metrics`)).text();
-  return Math.round(/process_resident_memory_bytes\S* (\d+)/.exec(metrics)?.[1] / 2 ** 20);
-}
-
 /** One job at a time, timed from its POST to the call's arrival. Each message ends a phase. */
 async function timeJobs(url) {
   const latency = createHistogram();
@@ -88,7 +52,7 @@ async function timeJobs(url) {
     const called = once(partner, 'request', { signal: AbortSignal.timeout(PATIENCE_MS) });
     await Promise.all([
       called.then(() => record(latency, startedAt)),
-      fetch(`${url}/consumers/topicsbench/jobs`, { method: 'POST', body }).then(async (answer) => {
+      fetch(`${url}/consumers/membership/jobs`, { method: 'POST', body }).then(async (answer) => {
         const text = await answer.text();
         if (!answer.ok) throw new Error(`The job was refused: ${text}`);
       }),
@@ -115,9 +79,8 @@ async function publishAtRate(publisher, rate) {
   return count;
 }
 
-async function measure(url, jobs) {
+async function measure(url, worker, jobs) {
   let latency;
-  const idleMib = await memoryMib(url);
   for (let count = 0; count < SUBSCRIBERS; count++) {
     await subscribe(url, (sentAt) => record(latency, sentAt));
   }
@@ -139,32 +102,28 @@ async function measure(url, jobs) {
       missing: expected - latency.count,
       'p50 ms': percentileMs(latency, 50),
       'p99 ms': percentileMs(latency, 99),
-      'worker MiB': await memoryMib(url),
+      'peak MB': worker.peakMb(),
       'job p50 ms': jobP50Ms,
       'job p99 ms': jobP99Ms,
     });
   }
-  const broker = brokerUrl === 'embedded' ? 'the embedded broker' : 'RabbitMQ';
-  console.log(
-    `${SUBSCRIBERS} subscribers on ${broker}; the worker had ${idleMib} MiB before them.`,
-  );
-  console.log('The subscribers share one thread, so their latency includes waiting for it.');
   console.table(rows);
 }
 
 async function main() {
-  const directory = mkdtempSync(join(tmpdir(), 'queuepro-bench-'));
-  const worker = startWorker(directory);
-  let jobs;
-  try {
-    const url = await worker.url;
-    // A thread of their own, so that their timing does not wait behind the subscribers.
-    jobs = new Worker(new URL(import.meta.url), { workerData: url });
-    await Promise.race([measure(url, jobs), once(jobs, 'exit')]);
-  } finally {
-    await worker.stop();
-    await jobs?.terminate();
-    rmSync(directory, { recursive: true, force: true });
+  for (const driver of chosen(DRIVERS)) {
+    await withRig(async (rig) => {
+      const service = await setUpQueuePro(rig, driver, {}, { topics: [TOPIC] });
+      const worker = service.start();
+      await service.ready();
+      // A thread of their own, so that their timing does not wait behind the subscribers.
+      const jobs = new Worker(new URL(import.meta.url), { workerData: service.api });
+      rig.after(() => jobs.terminate());
+      console.log(
+        `${SUBSCRIBERS} subscribers, ${driver}. They share a thread, and wait for it too.`,
+      );
+      await Promise.race([measure(service.api, worker, jobs), once(jobs, 'exit')]);
+    });
   }
 }
 

@@ -16,7 +16,7 @@ export async function ownRabbitMq(rig) {
 }
 
 /** A fresh broker with the `membership` consumer at its defaults, but for `consumer`. */
-export async function setUpQueuePro(rig, driver, consumer = {}) {
+export async function setUpQueuePro(rig, driver, consumer = {}, more = {}) {
   const file = join(rig.directory, 'application.yml');
   const url = driver === 'embedded' ? driver : await ownRabbitMq(rig);
   const port = await freePort();
@@ -24,6 +24,7 @@ export async function setUpQueuePro(rig, driver, consumer = {}) {
     broker: { url, data_dir: rig.directory },
     server: { port },
     'membership-consumer': consumer,
+    ...more,
   };
   writeFileSync(file, JSON.stringify(config));
   const settings = loadSettings(file);

@@ -63,6 +63,12 @@ export function startTargets(rig) {
   );
 }
 
+/** Those of `names` that the command line has, or else all of them. */
+export function chosen(names) {
+  const named = names.filter((name) => process.argv.includes(name));
+  return named.length > 0 ? named : names;
+}
+
 export async function until(condition, { everyMs = 100, timeoutMs = 180_000 } = {}) {
   for (const deadline = now() + timeoutMs; now() < deadline; await sleep(everyMs)) {
     const value = await condition();
