@@ -25,6 +25,9 @@ const LAYERS = [
   'testing',
 ];
 
+const DOM_GLOBALS =
+  'close document event history length location name open origin status stop'.split(' ');
+
 const importDirection = LAYERS.slice(0, -1).map((layer, index) => ({
   files: [`src/${layer}/**/*.ts`],
   rules: {
@@ -56,6 +59,12 @@ export default defineConfig(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_' }],
     },
+  },
+  {
+    // The dashboard brings in the DOM's types, whose globals would hide a missing variable.
+    files: ['src/**/*.ts'],
+    ignores: ['src/dashboard/page/**'],
+    rules: { 'no-restricted-globals': ['error', ...DOM_GLOBALS] },
   },
   importDirection,
 );

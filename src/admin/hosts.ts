@@ -9,6 +9,8 @@ export interface HostStatus {
   origin: string;
   state: HostState;
   running: number;
+  /** As far as this worker has seen: it cannot know what others, or an earlier run, did. */
+  set_aside: number;
   /** A moving average; null until the first answer. */
   latency_ms: number | null;
   failures_in_a_row: number;
@@ -26,12 +28,25 @@ export function worstHosts(hosts: Iterable<Readonly<Host>>): HostStatus[] {
         b.lastUsedAt - a.lastUsedAt,
     )
     .slice(0, MAX_HOSTS)
-    .map(({ origin, state, running, latencyMs, failuresInARow, lastFailure }) => ({
-      origin,
-      state,
-      running,
-      latency_ms: latencyMs === undefined ? null : Math.round(latencyMs),
-      failures_in_a_row: failuresInARow,
-      last_failure: failuresInARow > 0 && lastFailure ? scrub(lastFailure, []) : null,
-    }));
+    .map(
+      ({
+        origin,
+        state,
+        isDown,
+        running,
+        held,
+        setAside,
+        latencyMs,
+        failuresInARow,
+        lastFailure,
+      }) => ({
+        origin,
+        state,
+        running,
+        set_aside: isDown || held > 0 ? Math.max(held, setAside) : 0,
+        latency_ms: latencyMs === undefined ? null : Math.round(latencyMs),
+        failures_in_a_row: failuresInARow,
+        last_failure: failuresInARow > 0 && lastFailure ? scrub(lastFailure, []) : null,
+      }),
+    );
 }

@@ -1,11 +1,12 @@
 import type { Broker } from '../broker/broker.js';
 import type { ConsumerOptions } from '../consumer/options.js';
 import { queuesOf } from '../consumer/queues.js';
+import type { Worker } from '../consumer/worker.js';
 
 /** A few results with no reader are a trial run, not a leak. */
 export const UNREAD_RESULTS = 1000;
 
-/** Depths on the broker, for all workers together. Jobs that a worker holds are not counted. */
+/** Depths on the broker, for all workers together. Jobs that a worker holds are in no depth. */
 export interface ConsumerStatus {
   name: string;
   ready: number;
@@ -18,9 +19,11 @@ export interface ConsumerStatus {
   dead: number;
 }
 
+/** The set-aside jobs that `workers` hold are added, or a small backlog would read as none. */
 export async function consumerStatus(
   broker: Broker,
   options: ConsumerOptions,
+  workers: readonly Worker[] = [],
 ): Promise<ConsumerStatus> {
   const queues = queuesOf(options);
   const depthOf = async (...names: string[]): Promise<number> => {
@@ -35,11 +38,12 @@ export async function consumerStatus(
     broker.stats(queues.success),
     depthOf(queues.dead),
   ]);
+  const hosts = workers.flatMap((worker) => (worker.options === options ? [...worker.hosts] : []));
   return {
     name: options.name,
     ready,
     waiting: waiting ?? null,
-    set_aside: setAside,
+    set_aside: hosts.reduce((sum, { held }) => sum + held, setAside),
     callbacks,
     results: success.ready,
     result_readers: success.consumers,

@@ -37,7 +37,9 @@ export class Depths {
 
   private ask(): Promise<Reading> {
     const { broker, settings } = this.service;
-    return Promise.all(settings.consumers.map((options) => consumerStatus(broker, options))).then(
+    return Promise.all(
+      settings.consumers.map((options) => consumerStatus(broker, options, this.service.workers)),
+    ).then(
       (statuses) => ({ statuses }),
       (error) => ({ problem: errorMessage(error) }),
     );

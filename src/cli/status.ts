@@ -30,10 +30,11 @@ export async function status(flags: BrokerFlags): Promise<number> {
       Promise.all(chosen.map((consumer) => consumerStatus(broker, consumer))),
       askWorker(settings.server, broker.description),
     ]);
-    const consumers = depths.map((each) => ({
-      ...each,
-      hosts: known.find(({ name }) => name === each.name)?.hosts ?? null,
-    }));
+    const consumers = depths.map((each) => {
+      const seen = known.find(({ name }) => name === each.name);
+      // The worker's count includes the set-aside jobs that it holds.
+      return { ...each, set_aside: seen?.set_aside ?? each.set_aside, hosts: seen?.hosts ?? null };
+    });
     if (flags.json) {
       const { description } = broker;
       await printJson({ broker: { description }, worker: { url, problem }, consumers });
@@ -90,13 +91,23 @@ function hostTable(consumers: Row[]): string {
       name,
       host.origin,
       host.state,
+      host.set_aside,
       host.running,
       host.latency_ms === null ? null : formatDuration(host.latency_ms),
       host.failures_in_a_row,
       host.last_failure,
     ]),
   );
-  const header = ['CONSUMER', 'HOST', 'STATE', 'RUNNING', 'LATENCY', 'FAILURES', 'LAST FAILURE'];
+  const header = [
+    'CONSUMER',
+    'HOST',
+    'STATE',
+    'SET ASIDE',
+    'RUNNING',
+    'LATENCY',
+    'FAILURES',
+    'LAST FAILURE',
+  ];
   return rows.length > 0 ? table([header, ...rows]) : '';
 }
 

@@ -1,4 +1,4 @@
-import type { Broker, MessageHeaders, MessageProperties, Outgoing } from '../broker/broker.js';
+import type { Broker, MessageHeaders, Outgoing } from '../broker/broker.js';
 import type { ConsumerOptions } from '../consumer/options.js';
 import { withJobId } from '../job/job-id.js';
 import { InvalidJobError } from '../job/job.js';
@@ -32,17 +32,17 @@ export function prepareJob(
   { name, format, rules, apiQueue }: ConsumerOptions,
   document: JsonDocument,
   headers: MessageHeaders = {},
-  properties?: MessageProperties,
+  newId?: string,
 ): PreparedJob {
   if (format.name !== 'job') {
     throw new InvalidJobError(`consumer ${name} takes ${format.name} messages, not jobs`);
   }
-  const { id, bytes: body } = withJobId(parseJob(document, rules));
+  const { id, bytes: body } = withJobId(parseJob(document, rules), newId);
   checkJobSize(body.length, rules);
   const to = { queue: apiQueue };
   return {
     id,
-    message: { to, body, headers, properties: { contentType: 'application/json', ...properties } },
+    message: { to, body, headers, properties: { contentType: 'application/json' } },
   };
 }
 

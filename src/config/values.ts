@@ -1,4 +1,4 @@
-import { isByteLength, isFQDN, isIP, isNumberString, max, min } from 'class-validator';
+import { isByteLength, isFQDN, isIP, isNumberString, max, min } from '../job/class-validator.js';
 import { parseDuration } from '../job/duration.js';
 import type { Duration } from '../job/job.js';
 import { type Scalar, scalar } from './field.js';

@@ -61,12 +61,15 @@ export class Flow implements Gate {
     if (!this.mayWait(host, applicant, 0, line?.length ?? 0))
       return this.refuse(host, applicant, 0);
 
-    return new Promise((resolve) => {
+    const waiting = new Promise<Admission>((resolve) => {
       const waiter = { applicant, since: now, resolve };
       if (!line) this.lines.set(host, [waiter]);
       else if (applicant.urgent) line.unshift(waiter);
       else line.push(waiter);
     });
+    if (applicant.lane === undefined) return waiting;
+    host.held++;
+    return waiting.finally(() => host.held--);
   }
 
   /** Lets running calls finish and starts no more. */
@@ -113,6 +116,7 @@ export class Flow implements Gate {
 
   private refuse(host: Host, { lane, waitLeftMs }: Applicant, heldMs: number): Admission {
     if (lane !== undefined && heldMs >= waitLeftMs) {
+      host.setAside = Math.max(0, host.setAside - 1);
       return { answer: 'waited too long', lastFailure: host.isDown ? host.lastFailure : undefined };
     }
     return { answer: 'set aside', lane: this.lanes.assign(host, lane, performance.now()) };

@@ -17,6 +17,10 @@ export class Host {
   running = 0;
   /** How many of the running calls have taken far longer than usual. */
   overdue = 0;
+  /** Jobs that this worker has set aside, less those that it has taken up again. */
+  setAside = 0;
+  /** Jobs from a lane that wait in this worker, and so are in no queue's depth. */
+  held = 0;
   /** A moving average; undefined until the first answer. */
   latencyMs: number | undefined;
   /** Time spent with calls running since the last answer. */

@@ -23,6 +23,7 @@ export class Lanes {
 
   /** The lane for a job that cannot run now. */
   assign(host: Host, from: number | undefined, now: number): number {
+    if (from === undefined) host.setAside++;
     if (host.isDown || (host.state === 'silent' && from !== undefined && this.wanted.has(from))) {
       if (from !== DOWN_LANE) this.downJobs++;
       this.withDownJobs.add(host);
@@ -35,6 +36,7 @@ export class Lanes {
 
   /** A job from a lane has started. */
   served(host: Host, lane: number, now: number): void {
+    host.setAside = Math.max(0, host.setAside - 1);
     if (lane !== DOWN_LANE) {
       this.tenants.set(host, { lane, usedAt: now });
       return;

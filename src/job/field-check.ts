@@ -1,4 +1,4 @@
-import { ValidateBy, Validator } from 'class-validator';
+import { ValidateBy, Validator } from './class-validator.js';
 import type { Report } from './fields.js';
 
 const validator = new Validator();

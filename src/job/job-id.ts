@@ -27,10 +27,13 @@ export function readJobId(field: JsonDocument | undefined, report: Report): stri
   return undefined;
 }
 
-/** The job's bytes, with a new `job_id` if it has none. */
-export function withJobId({ id: givenId, document }: Job): { id: string; bytes: Buffer } {
+/** The job's bytes, with `newId` as its `job_id` if it has none. */
+export function withJobId(
+  { id: givenId, document }: Job,
+  newId?: string,
+): { id: string; bytes: Buffer } {
   if (givenId !== undefined) return { id: givenId, bytes: document.bytes };
-  const id = newJobId();
+  const id = newId ?? newJobId();
   const members = document.members();
   const others = members.filter(([name]) => fieldNamed(name) !== 'job_id');
   const text = others.length === members.length ? document.text.trimStart() : objectText(others);

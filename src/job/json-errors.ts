@@ -20,7 +20,23 @@ export function syntaxError(bytes: Buffer, text: string, error: Error): InvalidJ
   const stated = / at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(error.message);
   const position = stated ? Number(stated[1]) : firstMissingValue(text);
   const fault = position < text.length ? 'unexpected character' : 'it ends too early,';
-  return unreadable(bytes, `is not valid JSON: ${fault} at position ${position}`);
+  return unreadable(
+    bytes,
+    `is not valid JSON: ${fault} at position ${position}${hint(text, position)}`,
+  );
+}
+
+/** What an editor would show, and the slips of a file that was typed by hand. */
+function hint(text: string, position: number): string {
+  const before = text.slice(0, position);
+  const lineStart = before.lastIndexOf('\n') + 1;
+  const line = (before.match(/\n/g)?.length ?? 0) + 1;
+  const place = line > 1 ? ` (line ${line}, column ${position - lineStart + 1})` : '';
+  const char = text.charAt(position);
+  if (/[/#]/.test(char)) return `${place}; JSON has no comments`;
+  if (/['“”‘’]/.test(char)) return `${place}; JSON needs straight double quotes`;
+  const hasTrailingComma = /[\]}]/.test(char) && before.trimEnd().endsWith(',');
+  return hasTrailingComma ? `${place}; remove the comma before it` : place;
 }
 
 /** V8 states no position when a value is due and something else comes. */

@@ -20,13 +20,8 @@ export function consumerDestination(consumer: ConsumerOptions): Destination {
   return {
     name: `consumer ${consumer.name}`,
     maxBytes: consumer.rules.maxJobBytes,
-    toMessage(rowId, payload) {
-      const { id, message } = prepareJob(consumer, payload);
-      // A new id would differ each time the row is sent. The row's own is a UUID too, so it fits.
-      const hasNewId = message.body !== payload.bytes;
-      if (hasNewId) message.body.write(rowId, message.body.indexOf(id));
-      return message;
-    },
+    // A new id would differ each time the row is sent.
+    toMessage: (rowId, payload) => prepareJob(consumer, payload, {}, rowId).message,
   };
 }
 

@@ -40,9 +40,11 @@ export class Metrics {
 
   /** Undefined if the broker is down. Scrapes share a question, so none pile up on a silent one. */
   private async statuses(): Promise<ConsumerStatus[] | undefined> {
-    const { broker, consumers } = this.sources;
+    const { broker, consumers, workers } = this.sources;
     if (broker.problem) return undefined;
-    this.asking ??= Promise.all(consumers.map((options) => consumerStatus(broker, options)))
+    this.asking ??= Promise.all(
+      consumers.map((options) => consumerStatus(broker, options, workers)),
+    )
       .catch(() => undefined)
       .finally(() => (this.asking = undefined));
     return within(BROKER_PATIENCE_MS, this.asking, () => undefined);

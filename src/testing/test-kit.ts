@@ -100,8 +100,8 @@ export class TestKit<T extends BaseConsumer = BaseConsumer> {
   /** Checks a job as the API does, and returns its id. Nothing runs until `run` or `advance`. */
   enqueue(job: JobInput, { headers, ...properties }: Envelope = {}): string {
     const document = JsonDocument.parse(jsonObject(job));
-    const { id, message } = prepareJob(this.options, document, headers, properties);
-    this.store(message);
+    const { id, message } = prepareJob(this.options, document, headers);
+    this.store({ ...message, properties: { ...message.properties, ...properties } });
     return id;
   }
 

@@ -20,10 +20,18 @@ describeEachDriver('a hanging host', (driver) => {
 
   test('holds up no other, and its jobs run on another worker when it recovers, with no try spent', async () => {
     const [hanging, healthy] = [await hangingTarget(), await target()];
-    const first = await startApp(driver, { consumer });
+    const first = await startApp(driver, { consumer, serve: true });
     await first.publish([...times(300, { url: hanging.url }), ...times(100, { url: healthy.url })]);
     await first.results(100);
     expect(hanging.calls.length).toBeLessThanOrEqual(8);
+    const overview = async () =>
+      (await (await fetch(`${first.url}/consumers`)).json()).consumers[0];
+    await waitFor(async () => (await overview()).set_aside === 292);
+    expect((await overview()).hosts[0]).toMatchObject({
+      origin: hanging.url,
+      state: 'silent',
+      set_aside: 292,
+    });
     await first.nest.close();
 
     hanging.recover();

@@ -50,6 +50,7 @@ export const adminSchemas: Record<string, Schema> = {
     state: { type: 'string', enum: ['new', 'prompt', 'slow', 'silent', 'backing off'] },
     running: count(),
     latency_ms: orNull(count()),
+    set_aside: count('As far as this worker has seen.'),
     failures_in_a_row: count(),
     last_failure: orNull(text()),
   }),

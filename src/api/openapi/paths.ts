@@ -153,7 +153,10 @@ export const paths: Record<string, Schema> = {
       ...body(
         json(
           'What the ticket opens.',
-          objectOf({ topics: listOf(text()) }, { ttl: text('A duration, such as `5m`.') }),
+          objectOf(
+            { topics: listOf(text()) },
+            { ttl: text('A duration, such as `5m`.'), read_only: flag('It cannot publish.') },
+          ),
         ),
       ),
     },

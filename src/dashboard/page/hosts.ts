@@ -25,6 +25,7 @@ export function hosts({ name, hosts }: ConsumerOverview): View {
     },
     { title: 'State', kind: 'short', cell: ({ state }) => badge(...STATES[state]) },
     { title: 'Last failure', cell: failureOf },
+    { title: 'Set aside', kind: 'number', cell: ({ set_aside }) => formatCount(set_aside) },
     { title: 'Running', kind: 'number', cell: ({ running }) => formatCount(running) },
     {
       title: 'Latency',

@@ -29,10 +29,7 @@ export function OverviewTab({ consumer, route }: TabProps): View {
   return [
     consumer.unread && unreadResults(consumer),
     isUnused(consumer) && firstJob(consumer),
-    caption(
-      'Queues',
-      'On the broker, for all workers together. Jobs that a worker holds are not counted',
-    ),
+    caption('Queues', 'On the broker, for all workers together. Running jobs are not counted'),
     counts(consumer),
     caption('Activity', 'This worker alone, callbacks included'),
     error && notice('warn', 'Activity is not up to date.', error.message),
