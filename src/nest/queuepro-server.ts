@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { OnModuleDestroy } from '@nestjs/common';
 import type { DiscoveryService, ModulesContainer } from '@nestjs/core';
 import {
   BaseRpcContext,
@@ -14,6 +13,7 @@ import { BaseConsumer } from '../consumer/base-consumer.js';
 import type { EventMap } from '../consumer/events.js';
 import { errorMessage } from '../error-message.js';
 import { JsonDocument } from '../job/json-document.js';
+import { subclassBeside } from './consumer.decorator.js';
 import { Engine } from './engine.js';
 import type { QueueProOptions } from './module-options.js';
 import { nestLog } from './nest-log.js';
@@ -40,10 +40,7 @@ const RESULTS_PATTERN = /^(.+)\.results$/;
  * QueuePro as a Nest transport. It feeds each `@EventPattern('<consumer>.results')` handler from
  * that consumer's success queue, and runs the consumers of its own configuration, if it has one.
  */
-export class QueueProServer
-  extends Server<QueueProEvents>
-  implements CustomTransportStrategy, OnModuleDestroy
-{
+export class QueueProServer extends Server<QueueProEvents> implements CustomTransportStrategy {
   override transportId = TRANSPORT;
   private readonly listeners: ((engine: Engine) => void)[] = [];
   private readonly subscriptions: Subscription[] = [];
@@ -79,10 +76,6 @@ export class QueueProServer
     return (this.closing ??= this.stop());
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.close();
-  }
-
   /** A listener that throws or rejects is logged, and changes nothing for the job. */
   on<Name extends keyof QueueProEvents>(name: Name, listener: QueueProEvents[Name]): void {
     const call = async (event: unknown): Promise<unknown> => await listener(event as never);
@@ -109,6 +102,12 @@ export class QueueProServer
 
   private async runOwnConsumers(): Promise<void> {
     const { options, module } = this;
+    const subclass = subclassBeside(this);
+    if (subclass && !module) {
+      throw new Error(
+        `${subclass.name} would not run: add QueueProModule.forRoot() to the app's imports, with the same configuration as QueueProServer`,
+      );
+    }
     const settings = loadAppSettings(options, []);
     if (module?.engine.settings.outbox) settings.outbox = undefined;
     const engine = await Engine.open(settings, options.log ?? nestLog(settings.log.level));

@@ -5,12 +5,12 @@ import {
   Module,
   type OnApplicationBootstrap,
   type OnApplicationShutdown,
-  type OnModuleDestroy,
   type OnModuleInit,
 } from '@nestjs/common';
 import { DiscoveryModule, DiscoveryService, ModulesContainer } from '@nestjs/core';
 import { loadAppSettings } from '../config/load.js';
 import { BaseConsumer } from '../consumer/base-consumer.js';
+import { DrainModule } from './drain.module.js';
 import { Engine } from './engine.js';
 import {
   ConfigurableModuleClass,
@@ -30,7 +30,7 @@ function openEngine(options: QueueProOptions, discovery: DiscoveryService): Prom
 /** Runs the app's `@Consumer()` providers for as long as the app runs. */
 @Global()
 @Module({
-  imports: [DiscoveryModule],
+  imports: [DiscoveryModule, DrainModule],
   providers: [
     { provide: Engine, useFactory: openEngine, inject: [MODULE_OPTIONS_TOKEN, DiscoveryService] },
     {
@@ -48,7 +48,7 @@ function openEngine(options: QueueProOptions, discovery: DiscoveryService): Prom
 })
 export class QueueProModule
   extends ConfigurableModuleClass
-  implements OnModuleInit, OnApplicationBootstrap, OnModuleDestroy, OnApplicationShutdown
+  implements OnModuleInit, OnApplicationBootstrap, OnApplicationShutdown
 {
   constructor(
     @Inject(MODULE_OPTIONS_TOKEN) private readonly options: QueueProOptions,
@@ -74,10 +74,6 @@ export class QueueProModule
 
   async onApplicationBootstrap(): Promise<void> {
     await this.engine.start({ serve: this.options.serve ?? false });
-  }
-
-  async onModuleDestroy(): Promise<void> {
-    await this.engine.drain();
   }
 
   async onApplicationShutdown(): Promise<void> {

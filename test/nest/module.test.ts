@@ -3,6 +3,7 @@ import { lastValueFrom } from 'rxjs';
 import { BaseConsumer, Consumer, QueueProClient, QueueProModule } from '../../src/index.js';
 import { Engine } from '../../src/nest/engine.js';
 import { target } from '../support/app.js';
+import { waitFor } from '../support/wait-for.js';
 import { configOf, createHost } from './host.js';
 
 @Injectable()
@@ -81,4 +82,31 @@ describe.each(Object.keys(FOR_ROOT))('QueueProModule.%s in a host app', (method)
     await expect(lastValueFrom(jobs.emit('idle', { url }))).resolves.toEqual(expect.any(String));
     expect(app.get(Engine).workers.map(({ options }) => options.name)).toEqual(['picky', 'told']);
   });
+});
+
+test("closing an app lets a call's hooks finish before the providers that they use are destroyed", async () => {
+  const order = [];
+  let finish;
+  @Consumer('slow')
+  class SlowConsumer extends BaseConsumer {
+    override async isSuccess() {
+      await new Promise((resolve) => (finish = resolve));
+      order.push('judged');
+      return true;
+    }
+  }
+  const app = await createHost({
+    imports: [QueueProModule.forRoot({ config: configOf('embedded', { slow: {} }) })],
+    providers: [
+      SlowConsumer,
+      { provide: 'DATABASE', useValue: { onModuleDestroy: () => order.push('destroyed') } },
+    ],
+  });
+  await app.init();
+  app.get(QueueProClient).emit('slow', { url: (await target()).url });
+  await waitFor(() => finish);
+  const closed = app.close();
+  setImmediate(finish);
+  await closed;
+  expect(order).toEqual(['judged', 'destroyed']);
 });

@@ -129,6 +129,39 @@ describe('QueueProServer', () => {
     expect(heard).toEqual(['main', 'told', 'other']);
   });
 
+  test('fails to listen rather than run the stock consumer in place of a subclass', async () => {
+    const config = configOf('embedded', { main: {} });
+    const { app, stats } = await startMicroservice(config, { providers: [MainConsumer] });
+    await expect(app.listen()).rejects.toThrow(/MainConsumer would not run.*QueueProModule/);
+    expect((await stats('main')).consumers).toBe(0);
+  });
+
+  test("lets a result handler finish before the app's providers are destroyed", async () => {
+    const order = [];
+    let finish;
+    const controller = resultsController(async () => {
+      await new Promise((resolve) => (finish = resolve));
+      order.push('handled');
+    });
+    const app = await createHost({
+      imports: [QueueProModule.forRoot({ config: configOf('embedded', { main: {} }) })],
+      providers: [
+        MainConsumer,
+        { provide: 'DATABASE', useValue: { onModuleDestroy: () => order.push('destroyed') } },
+      ],
+      controllers: [controller],
+    });
+    app.connectMicroservice({ strategy: app.get(QueueProServer) });
+    await app.startAllMicroservices();
+    await app.init();
+    app.get(QueueProClient).emit('main', { url: (await target()).url });
+    await waitFor(() => finish);
+    const closed = app.close();
+    setImmediate(finish);
+    await closed;
+    expect(order).toEqual(['handled', 'destroyed']);
+  });
+
   test('fails to listen if a handler could never hear anything', async () => {
     const config = configOf('embedded', { main: { success_retention: 'none' } });
     const { app } = await startMicroservice(config, { controllers: [resultsController(() => {})] });
