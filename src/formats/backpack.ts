@@ -27,8 +27,15 @@ export function backpackFormat(forwardTo: string): Format {
       return { to: { queue: GATEWAY_QUEUE }, body, durable: true };
     },
 
-    adapt: (topology) =>
-      withEndpointExchange({ ...topology, queues: [...topology.queues, { name: GATEWAY_QUEUE }] }),
+    adapt(topology) {
+      const { name, queues, exchanges } = topology;
+      if (exchanges.some((exchange) => exchange.name === name)) {
+        throw new Error(
+          `exchange and api_queue are both "${name}", but Backpack sends through a fanout exchange of the queue's name; give exchange another name`,
+        );
+      }
+      return withEndpointExchange({ ...topology, queues: [...queues, { name: GATEWAY_QUEUE }] });
+    },
   };
 }
 

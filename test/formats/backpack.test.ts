@@ -72,6 +72,12 @@ describe('A Backpack request is a dead letter, and the gateway hears nothing', (
   });
 });
 
+test('a Backpack consumer does not start if its exchange has the name that Backpack sends to', async () => {
+  const names = { api_queue: 'processor-npm', exchange: 'processor-npm' };
+  const consumer = { format: 'backpack', forward_to: (await target()).url, ...names };
+  await expect(startApp('embedded', { consumer })).rejects.toThrow('give exchange another name');
+});
+
 // Here and not with the other examples, since it shares the gateway's queue with the tests above.
 describeRabbitMq('The backpack example', () => {
   test('prints what the gateway gets', async () => {
