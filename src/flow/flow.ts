@@ -1,3 +1,4 @@
+import { WINDOW_BYTES } from '../broker/broker.js';
 import type { CallOutcome } from '../http/outcome.js';
 import type { Admission, Applicant, Gate } from './gate.js';
 import { Host, PROMPT_MS } from './host.js';
@@ -55,9 +56,9 @@ export class Flow implements Gate {
     if (this.stopping) return { answer: 'stopping' };
     this.ticker ??= setInterval(() => this.tick(), TICK_MS);
     const now = performance.now();
-    const host = this.known.get(applicant.origin) ?? this.meet(applicant.origin);
+    const host = this.known.get(applicant.origin) ?? this.meet(applicant.origin, now);
     const line = this.lines.get(host);
-    if (!line && this.mayStart(host, now)) return this.start(host, applicant, now);
+    if (!line && this.mayStart(host, applicant, now)) return this.start(host, applicant, now);
     if (!this.mayWait(host, applicant, 0, line?.length ?? 0))
       return this.refuse(host, applicant, 0);
 
@@ -82,10 +83,11 @@ export class Flow implements Gate {
     this.lines.clear();
   }
 
-  private meet(origin: string): Host {
+  private meet(origin: string, now: number): Host {
     for (const old of this.known.values()) {
       if (this.known.size < REMEMBERED_HOSTS) break;
-      if (old.running === 0 && !this.lines.has(old)) this.known.delete(old.origin);
+      const isIdle = old.running === 0 && !this.lines.has(old) && old.nextStartAt <= now;
+      if (isIdle) this.known.delete(old.origin);
     }
     const { concurrency = Infinity, gapMs = 0 } = this.options.hosts.get(origin) ?? {};
     const host = new Host(origin, Math.min(concurrency, this.options.concurrency), gapMs);
@@ -93,7 +95,10 @@ export class Flow implements Gate {
     return host;
   }
 
-  private mayStart(host: Host, now: number): boolean {
+  private mayStart(host: Host, { lane, bytes }: Applicant, now: number): boolean {
+    // A main queue hands out only so many bytes, which large jobs that hang would use up.
+    const shareBytes = WINDOW_BYTES / (host.state === 'prompt' ? 2 : 8);
+    if (lane === undefined && host.running * bytes >= shareBytes) return false;
     if (now >= host.nextStartAt) return this.slots.hasRoomFor(host);
     this.wakeAt(host, host.nextStartAt - now);
     return false;
@@ -109,14 +114,15 @@ export class Flow implements Gate {
       }
       return host.state === 'prompt' && (ahead + 1) * host.turnMs <= PROMPT_MS;
     }
-    if (host.isDown && heldMs >= waitLeftMs) return false;
-    const holdMs = Math.min(Math.max(HOLD_MS, 2 * (host.latencyMs ?? 0)), LONGEST_HOLD_MS);
+    if (host.isDown && (urgent || heldMs >= waitLeftMs)) return false;
+    const twoCallsMs = host.isDown ? 0 : 2 * (host.latencyMs ?? 0);
+    const holdMs = Math.min(Math.max(HOLD_MS, twoCallsMs), LONGEST_HOLD_MS);
     return heldMs < holdMs && (lane === undefined || !this.lanes.mustMakeWay(host, lane));
   }
 
   private refuse(host: Host, { lane, waitLeftMs }: Applicant, heldMs: number): Admission {
     if (lane !== undefined && heldMs >= waitLeftMs) {
-      host.setAside = Math.max(0, host.setAside - 1);
+      this.lanes.left(host, lane);
       return { answer: 'waited too long', lastFailure: host.isDown ? host.lastFailure : undefined };
     }
     return { answer: 'set aside', lane: this.lanes.assign(host, lane, performance.now()) };
@@ -151,7 +157,7 @@ export class Flow implements Gate {
   /** Starts up to `most` waiting jobs. The loop meets a host again after moving it to the end. */
   private serve(now: number, most: number): void {
     for (const [host, line] of this.lines) {
-      if (!this.mayStart(host, now)) continue;
+      if (!this.mayStart(host, line[0]!.applicant, now)) continue;
       const waiter = line.shift()!;
       this.lines.delete(host);
       if (line.length > 0) this.lines.set(host, line);

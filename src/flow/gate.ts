@@ -3,6 +3,8 @@ import type { CallOutcome } from '../http/outcome.js';
 /** A job that wants to call a host. */
 export interface Applicant {
   readonly origin: string;
+  /** The size of its message. */
+  readonly bytes: number;
   /** The lane it was delivered from. A job from a main queue has fresh jobs behind it. */
   readonly lane: number | undefined;
   /** Others are kept waiting for it, so it goes to the front of its host's line. */

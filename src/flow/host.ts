@@ -3,7 +3,7 @@ import type { CallOutcome } from '../http/outcome.js';
 /** A host that usually takes longer than this is slow, and no call is overdue sooner. */
 export const PROMPT_MS = 250;
 /** Silence this long, with calls running, means that the host is down and not merely slow. */
-const DOWN_AFTER_MS = 3000;
+export const DOWN_AFTER_MS = 3000;
 const FAILURES_BEFORE_BACKING_OFF = 20;
 const SHORTEST_PROBE_GAP_MS = 100;
 const LONGEST_PROBE_GAP_MS = 5000;

@@ -9,6 +9,8 @@ export const DOWN_LANE = 0;
 const VACATE_AFTER_MS = 10_000;
 /** Finding one job that can run in the down lane is worth looking this far for the next. */
 const LOOK_AHEAD = 64;
+/** A host that keeps failing and recovering would otherwise keep the down lane spinning. */
+const SWEEP_GAP_MS = 30_000;
 
 /** Chooses the lane for a host's backlog, and says when a backlog is in another's way. */
 export class Lanes {
@@ -20,12 +22,15 @@ export class Lanes {
   private downJobs = 0;
   /** How many jobs of the down lane may be sent round again without the usual pause. */
   private sweep = 0;
+  private isSweepWanted = false;
+  private sweptAt = -Infinity;
 
   /** The lane for a job that cannot run now. */
   assign(host: Host, from: number | undefined, now: number): number {
-    if (from === undefined) host.setAside++;
+    if (from !== undefined) this.left(host, from);
+    host.setAside++;
     if (host.isDown || (host.state === 'silent' && from !== undefined && this.wanted.has(from))) {
-      if (from !== DOWN_LANE) this.downJobs++;
+      this.downJobs++;
       this.withDownJobs.add(host);
       return DOWN_LANE;
     }
@@ -36,18 +41,20 @@ export class Lanes {
 
   /** A job from a lane has started. */
   served(host: Host, lane: number, now: number): void {
+    this.left(host, lane);
+    if (lane !== DOWN_LANE) this.tenants.set(host, { lane, usedAt: now });
+    else if (!host.isDown) this.sweep = Math.max(this.sweep, LOOK_AHEAD);
+  }
+
+  /** The counts stop at 0, since the job may have been set aside by another worker. */
+  left(host: Host, lane: number): void {
     host.setAside = Math.max(0, host.setAside - 1);
-    if (lane !== DOWN_LANE) {
-      this.tenants.set(host, { lane, usedAt: now });
-      return;
-    }
-    this.downJobs = Math.max(0, this.downJobs - 1);
-    if (!host.isDown) this.sweep = Math.max(this.sweep, LOOK_AHEAD);
+    if (lane === DOWN_LANE) this.downJobs = Math.max(0, this.downJobs - 1);
   }
 
   /** Its jobs may lie anywhere in the down lane, so that is worth one quick pass. */
   recovered(host: Host): void {
-    if (this.withDownJobs.delete(host)) this.sweep = Math.max(this.sweep, this.downJobs);
+    if (this.withDownJobs.delete(host)) this.isSweepWanted = true;
   }
 
   /** Whether a job should leave its lane at once, because jobs that could run are behind it. */
@@ -60,6 +67,11 @@ export class Lanes {
   }
 
   review(now: number): void {
+    if (this.isSweepWanted && now - this.sweptAt >= SWEEP_GAP_MS) {
+      this.isSweepWanted = false;
+      this.sweptAt = now;
+      this.sweep = Math.max(this.sweep, this.downJobs);
+    }
     this.wanted = new Set();
     for (const [host, { lane, usedAt }] of this.tenants) {
       if (now - usedAt > VACATE_AFTER_MS) this.tenants.delete(host);

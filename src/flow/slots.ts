@@ -1,6 +1,6 @@
-import type { Host, HostState } from './host.js';
+import { DOWN_AFTER_MS, type Host, type HostState } from './host.js';
 
-/** From this concurrency up, slow and overdue calls are partly counted beside it, not within it. */
+/** Below this, a concurrency is taken to be meant strictly: only calls that hang are let exceed it. */
 const HEADROOM_FROM = 100;
 
 type Pool = 'new' | 'prompt' | 'slow' | 'overdue';
@@ -28,11 +28,10 @@ export interface Slot {
 export class Slots {
   private readonly taken = new Set<Slot>();
   private readonly pools: Record<Pool, number> = { new: 0, prompt: 0, slow: 0, overdue: 0 };
-  private readonly ceiling: number;
+  /** Overdue calls that are old enough to have hung. */
+  private hung = 0;
 
-  constructor(private readonly concurrency: number) {
-    this.ceiling = concurrency < HEADROOM_FROM ? concurrency : 2 * concurrency;
-  }
+  constructor(private readonly concurrency: number) {}
 
   get running(): number {
     return this.taken.size;
@@ -43,23 +42,28 @@ export class Slots {
   }
 
   hasRoomFor(host: Host): boolean {
-    if (host.running >= host.limit || this.taken.size >= this.ceiling) return false;
     const { concurrency, pools } = this;
+    const headroom = concurrency < HEADROOM_FROM ? Math.min(this.hung, concurrency) : concurrency;
+    if (host.running >= host.limit || this.taken.size >= concurrency + headroom) return false;
     const promptHasRoom = pools.new + pools.prompt < concurrency - (pools.slow + pools.overdue) / 2;
     // A host that may be hanging gets no more than it leaves for the next such host.
     const unprovenHasRoom = host.running < Math.max(1, concurrency - pools.new - pools.overdue);
-    const overdueHasRoom = pools.overdue < 1.5 * concurrency;
+    const overdueRoom = 1.5 * concurrency - pools.overdue;
     switch (host.state) {
       case 'prompt':
-        return promptHasRoom;
+        // One that answers some calls and hangs on others must not collect every slot.
+        return promptHasRoom && host.overdue < Math.max(1, overdueRoom);
       case 'new':
         return promptHasRoom && unprovenHasRoom;
       case 'slow':
-        return pools.slow < concurrency - pools.overdue / 2;
+        // Turns go by starts, so without a share of its own the slowest host would end up with all.
+        return (
+          pools.slow - Math.max(0, concurrency / 2 - host.running) < concurrency - pools.overdue / 2
+        );
       case 'silent':
-        return overdueHasRoom && unprovenHasRoom;
+        return overdueRoom > 0 && unprovenHasRoom;
       case 'backing off':
-        return overdueHasRoom && host.running === 0;
+        return overdueRoom > 0 && host.running === 0;
     }
   }
 
@@ -72,19 +76,23 @@ export class Slots {
 
   free(slot: Slot): void {
     this.taken.delete(slot);
+    if (hasHung(slot)) this.hung--;
     this.count(slot, -1);
   }
 
   /** Ages by ticks and not by the clock, so that a pause in this process is not blamed on a host. */
   age(tickMs: number): void {
     const called = new Set<Host>();
+    this.hung = 0;
     for (const slot of this.taken) {
       called.add(slot.host);
       slot.ageMs += tickMs;
-      if (slot.pool === 'overdue' || slot.ageMs <= slot.host.patienceMs) continue;
-      this.count(slot, -1);
-      slot.pool = 'overdue';
-      this.count(slot, 1);
+      if (slot.pool !== 'overdue' && slot.ageMs > slot.host.patienceMs) {
+        this.count(slot, -1);
+        slot.pool = 'overdue';
+        this.count(slot, 1);
+      }
+      if (hasHung(slot)) this.hung++;
     }
     for (const host of called) host.quietMs += tickMs;
   }
@@ -93,4 +101,8 @@ export class Slots {
     this.pools[pool] += change;
     if (pool === 'overdue') host.overdue += change;
   }
+}
+
+function hasHung({ pool, ageMs }: Slot): boolean {
+  return pool === 'overdue' && ageMs > DOWN_AFTER_MS;
 }

@@ -39,7 +39,7 @@ function simulate(latencyMs, { concurrency = 256, hosts = {}, maxWaitMs = 86_400
       world.peakInAll,
       Object.values(world.running).reduce((a, b) => a + b),
     );
-    const ms = latencyMs[origin];
+    const ms = typeof latencyMs[origin] === 'function' ? latencyMs[origin]() : latencyMs[origin];
     await new Promise((resolve) => setTimeout(resolve, Math.min(ms, 30_000)));
     bump(world.running, origin, -1);
     bump(world.done, origin);
@@ -53,6 +53,7 @@ function simulate(latencyMs, { concurrency = 256, hosts = {}, maxWaitMs = 86_400
     const waitLeftMs = maxWaitMs - (job.since === undefined ? 0 : performance.now() - job.since);
     const admission = await flow.admit({
       origin: job.origin,
+      bytes: 300,
       lane: from.lane,
       urgent: false,
       waitLeftMs,
@@ -145,6 +146,38 @@ test.each([500, 2000])(
     expect([world.done.slow, world.peak.slow]).toEqual([2560, 256]);
   },
 );
+
+test('hosts that hang on a part of their calls leave room for a healthy one', async () => {
+  let calls = 0;
+  const partly = () => (calls++ % 5 === 4 ? HANGS : 5);
+  const world = simulate({ a: partly, b: partly, c: partly, healthy: 5 });
+  for (let second = 0; second < 20; second++) {
+    world.send(100, 'a', 'b', 'c');
+    await world.pass(1000);
+  }
+  world.send(100, 'healthy');
+  await world.pass(100);
+  expect(world.done.healthy).toBe(100);
+});
+
+test('a very slow host leaves a share to one that is a little slow', async () => {
+  const world = simulate({ slowest: 20_000, slow: 300 });
+  world.send(6000, 'slowest');
+  await world.pass(45_000);
+  world.send(1000, 'slow');
+  await world.pass(5000);
+  expect(world.done.slow).toBe(1000);
+});
+
+test('under a small concurrency, calls that hang give their slots up after a few seconds', async () => {
+  const world = simulate({ busy: 5, healthy: 5 }, { concurrency: 10 });
+  world.send(5000, 'busy');
+  await world.pass(100);
+  world.latencyMs.busy = HANGS;
+  world.send(100, 'healthy');
+  await world.pass(3500);
+  expect([world.running.busy, world.done.healthy]).toEqual([10, 100]);
+});
 
 test('a small concurrency is a hard bound on all hosts together', async () => {
   const world = simulate({ a: 700, b: 5, c: 2000 }, { concurrency: 4 });
