@@ -80,7 +80,7 @@ for (const broker of brokers) {
   for (const [name, run] of Object.entries(CASES)) {
     site = new Site();
     try {
-      await site.open(broker, 1, {});
+      await site.open(broker, 1, { x_delay: '1s' });
       const remark = (await run(site)) ?? '';
       console.log(`${broker}, ${name}: peak RSS ${peakMib(site.workers[0].pid)} MiB${remark}`);
     } finally {

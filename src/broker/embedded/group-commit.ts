@@ -6,6 +6,8 @@ import { isBusy } from './file-lock.js';
 const BUSY_RETRY_MS = 1;
 const FAILURE_RETRY_MS = 250;
 const PATIENCE_MS = 5000;
+/** Hundreds of large results in one transaction would stall running calls for seconds. */
+const SLICE_MS = 50;
 
 /** Thrown by a write before it has changed anything. It fails alone, and its group goes on. */
 export class RefusedWrite extends Error {}
@@ -106,11 +108,18 @@ export class GroupCommit {
     committed?.();
   }
 
+  /** Those that it has no time for are moved from `writes` to the next transaction. */
   private apply(writes: Write[]): (() => void) | undefined {
     this.hooks.begin();
     // An empty transaction commits even on a full disk, and would pass for a recovery.
     if (this.problem && this.hooks.problemChanged) this.database.writeVersion();
-    for (const write of writes) {
+    const endAt = performance.now() + SLICE_MS;
+    for (const [index, write] of writes.entries()) {
+      if (index > 0 && !this.closed && performance.now() > endAt) {
+        this.writes = writes.splice(index).concat(this.writes);
+        this.wake();
+        break;
+      }
       try {
         write.result = write.work();
       } catch (error) {
