@@ -1,5 +1,5 @@
 import type { CallOutcome } from '../http/outcome.js';
-import { scrub, secretsOf } from '../job/redact.js';
+import { scrub, secretsInside, secretsOf } from '../job/redact.js';
 import type { CallResponse } from '../job/response.js';
 import type { RunnerParts } from './runner-parts.js';
 import type { Task } from './task.js';
@@ -24,8 +24,9 @@ export function failureReason({ response, error }: CallOutcome): string {
 
 /** A hook sees the whole job, so its words may hold the secrets of any of its calls. */
 export function secretsOfTask({ call, job }: Task, caller: RunnerParts['caller']): string[] {
-  const calls = [call, job?.callback, job?.failureCallback];
-  return calls.flatMap((each) => (each ? [...secretsOf(each), ...caller.secrets(each)] : []));
+  const calls = [call, job?.callback, job?.failureCallback].filter((each) => each !== undefined);
+  const credentials = calls.flatMap((each) => [...secretsOf(each), ...caller.secrets(each)]);
+  return credentials.concat(calls.flatMap(secretsInside));
 }
 
 export function safeReason(text: string, secrets: readonly string[]): string {

@@ -1,5 +1,8 @@
 import { EchoFilter } from './echo-filter.js';
+import type { Call } from './job.js';
+import { isSecretHeader, looksLikeKey, queryOf } from './secrets.js';
 import { showUrlsIn } from './show-url.js';
+import { withoutCredentialsIn } from './without-credentials.js';
 
 export { HIDDEN, isSecretHeader, secretsOf } from './secrets.js';
 export { showJob } from './show-job.js';
@@ -8,4 +11,14 @@ export { showCall, showUrl } from './show-url.js';
 /** Text for people, without `secrets` or the credentials and query values of any URL in it. */
 export function scrub(text: string, secrets: readonly string[]): string {
   return showUrlsIn(new EchoFilter(secrets).hide(text));
+}
+
+/** What an error page could echo of a call's body and query, and people are not shown. */
+export function secretsInside({ body, path }: Call): string[] {
+  const secrets: string[] = [];
+  if (body?.includes('uthentication')) withoutCredentialsIn(body.toString(), secrets);
+  for (const [name, value] of queryOf(path)) {
+    if (isSecretHeader(name) || looksLikeKey(value)) secrets.push(value);
+  }
+  return secrets;
 }

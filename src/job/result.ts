@@ -1,10 +1,11 @@
 import { EchoFilter } from './echo-filter.js';
 import { fieldNamed } from './fields.js';
 import type { Job } from './job.js';
-import { rewriteJson, type Rewrite } from './json-rewrite.js';
+import { rewriteJson } from './json-rewrite.js';
 import type { CallResponse } from './response.js';
-import { isSecretHeader, secretsOf, secretsOfPair } from './secrets.js';
-import { withoutUserinfo, withoutUserinfoIn } from './show-url.js';
+import { isSecretHeader, secretsOf } from './secrets.js';
+import { withoutUserinfoIn } from './show-url.js';
+import { withoutCredentials } from './without-credentials.js';
 
 /** JSON without any of these holds no credential, and is copied unread. */
 const MAY_HOLD_CREDENTIAL = /@|authentication|headers|\\u00[4-7]/i;
@@ -30,20 +31,6 @@ export function buildResult(
 
 /** Each member with its comma. An `authentication` inside the body is added to `secrets`. */
 function publicMembers(job: Job, secrets: string[]): string {
-  const removeCredentials: Rewrite = {
-    picks: (name, parent) =>
-      fieldNamed(name) === 'authentication' ||
-      (fieldNamed(parent) === 'headers' && isSecretHeader(name)),
-    picked: (json, name) => {
-      const isPair = fieldNamed(name) === 'authentication' && /^"[^:]*:/.test(json);
-      if (isPair) secrets.push(...secretsOfPair(JSON.parse(json) as string));
-      return undefined;
-    },
-    string: (text, name) => {
-      if (!text.includes('@')) return text;
-      return withoutUserinfoIn(fieldNamed(name) === 'url' ? withoutUserinfo(text) : text);
-    },
-  };
   let members = '';
   for (const [name, member] of job.document.members()) {
     const field = fieldNamed(name);
@@ -51,7 +38,7 @@ function publicMembers(job: Job, secrets: string[]): string {
     if (name === 'tries' || name === 'response') continue;
     const json = member.compactText;
     const isClean = field !== 'headers' && !MAY_HOLD_CREDENTIAL.test(json);
-    members += `${JSON.stringify(name)}:${isClean ? json : rewriteJson(json, removeCredentials, name)},`;
+    members += `${JSON.stringify(name)}:${isClean ? json : withoutCredentials(json, name, secrets)},`;
   }
   return members;
 }

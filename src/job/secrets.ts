@@ -18,6 +18,16 @@ export function isSecretHeader(name: string): boolean {
   return SECRET_HEADER.test(name) && !HARMLESS_HEADER.test(name);
 }
 
+/** Whether hiding this wherever it occurs would spare ordinary words. */
+export function looksLikeKey(text: string): boolean {
+  return text.length >= MIN_KEY_LENGTH || (text.length >= 8 && !/^[a-z]+$/i.test(text));
+}
+
+export function queryOf(url: string): [name: string, value: string][] {
+  const start = url.indexOf('?');
+  return start < 0 ? [] : [...new URLSearchParams(url.slice(start))];
+}
+
 /** What a target could echo of this call's credentials. */
 export function secretsOf(call: Call): string[] {
   const secrets: string[] = [];

@@ -4,16 +4,14 @@ import { fieldNamed, isAbsent } from './fields.js';
 import { InvalidJobError } from './job.js';
 import { JsonDocument } from './json-document.js';
 import { rewriteJson } from './json-rewrite.js';
-import { HIDDEN, isSecretHeader, secretsOfHeader, secretsOfPair } from './secrets.js';
+import { HIDDEN, isSecretHeader, queryOf, secretsOfHeader, secretsOfPair } from './secrets.js';
 import { showUrl, showUrlsIn } from './show-url.js';
+import { MAX_EMBEDDING } from './without-credentials.js';
 
 const SECRET_NAME =
   /^auth(?:entication|orization)?$|passw(?:or)?d|secret|^session[-_]?id$|AuthContext$|(?:api|private)[-_]?key|(?:^|access|refresh|auth|api)[-_]?token$/i;
 
 const LOOKS_LIKE_JSON = /^\s*[[{"][^"']*["']/;
-
-/** How many times over JSON inside a string is looked into. */
-const MAX_EMBEDDING = 3;
 
 /** A view of any message for people, with its secrets hidden. JSON.stringify can write it. */
 export function showJob(bytes: Buffer): unknown {
@@ -56,6 +54,7 @@ function hideSecrets(document: JsonDocument, secrets: string[], embedding: numbe
       const url = text.includes('@') ? URL.parse(text) : null;
       if (url?.password)
         secrets.push(...secretsOfPair(unescape(`${url.username}:${url.password}`)));
+      for (const [key, value] of queryOf(text)) if (isSecretHeader(key)) secrets.push(value);
       return showUrl(text);
     },
   });

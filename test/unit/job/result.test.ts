@@ -133,3 +133,26 @@ test.each(['a', '1', 'true', 'password'])('the password %p spoils no innocent da
     seen: 'Basic [hidden]',
   });
 });
+
+test('a credential in JSON inside a string is left out, and its echo hidden', () => {
+  const body = '{"n": 1.10, "authentication": "u:correct-horse"}';
+  const own = '{ "note": "no authentication here" }';
+  const job = { url, headers: { 'content-type': 'text/plain' }, body, own };
+  expect(resultOf(job, responseOf({ seen: 'correct-horse' }))).toMatchObject({
+    body: '{"n":1.10}',
+    own,
+    response: { body: { seen: '[hidden]' } },
+  });
+});
+
+test.each([
+  ['token-12345678', '[hidden]'],
+  [
+    { user: 'ann@app.example', password: 'horse-12' },
+    { user: 'ann@app.example', password: '[hidden]' },
+  ],
+  ['required', 'required'],
+])('the echo of a body whose authentication is %j is %j', (authentication, echo) => {
+  const result = resultOf({ url, body: { authentication } }, responseOf({ authentication }));
+  expect(result.response.body).toEqual({ authentication: echo });
+});
