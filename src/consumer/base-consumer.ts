@@ -56,9 +56,11 @@ export class BaseConsumer {
 
   /** Decides what follows a failed try, in any stage. `max_tries` binds whatever it says. */
   handleFailed({ response, error, reason }: Failure): HookResult<Verdict> {
+    const { retry: rules, success } = this[WIRING].options!;
+    const mayHaveWorked = error?.received && isStockSuccess(error.received, success);
     const isFinal = response
-      ? this[WIRING].options!.retry.giveUpOn.includes(response.status)
-      : error?.kind === 'denied';
+      ? rules.giveUpOn.includes(response.status)
+      : error?.kind === 'denied' || mayHaveWorked;
     return isFinal ? giveUp(reason) : retry();
   }
 

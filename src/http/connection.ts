@@ -3,6 +3,7 @@ import { Client, type buildConnector, type Dispatcher } from 'undici';
 import { ConnectError, MAX_HEADER_BYTES, toCallError } from './call-error.js';
 import type { Dialer, Route } from './dialer.js';
 import type { WireRequest } from './request.js';
+import { passOverContinue } from './unsolicited-continue.js';
 
 const CLIENT_OPTIONS: Client.Options = {
   // The exchange's one deadline stands in for undici's timeouts between chunks.
@@ -30,6 +31,7 @@ export class Connection {
   ) {
     const connect: buildConnector.connector = (_options, callback) => this.dial(callback);
     this.client = new Client(route.url, { ...CLIENT_OPTIONS, connect });
+    this.client.on('connect', () => passOverContinue(this.socket!));
     this.client.on('disconnect', () => onSocketClosed(this));
   }
 

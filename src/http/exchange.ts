@@ -133,7 +133,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
       .on('data', (chunk: Buffer) => this.keep(chunk))
       .on('end', () => this.answer(this.isEncodedBodyTooLarge))
       .on('error', () => {
-        if (this.isEncodedBodyTooLarge) return this.answer(true);
+        // Only a 200 needs its body. Any other status stands, or work that was done is repeated.
+        if (this.isEncodedBodyTooLarge || this.status !== 200) return this.answer(true);
         const message = `response body is not valid ${encoding}`;
         this.finish({ error: { kind: 'protocol', message } });
       });

@@ -7,10 +7,6 @@ import { timedOut } from './call-error.js';
 import { within } from './deadline.js';
 import type { CallOutcome } from './outcome.js';
 
-function failed(message: string): CallOutcome {
-  return { error: { kind: 'interceptor', message } };
-}
-
 function serialize(data: unknown): string {
   return typeof data === 'string' ? data : (JSON.stringify(data) ?? '');
 }
@@ -36,6 +32,10 @@ export function callThroughInterceptors(
   let sent: CallOutcome | undefined;
   let ownError: unknown;
   let untouchedData: string | undefined;
+
+  const failed = (message: string): CallOutcome => ({
+    error: { kind: 'interceptor', message, received: sent?.response },
+  });
 
   const request: AxiosRequestConfig = {
     url: call.origin + call.path,

@@ -17,6 +17,8 @@ export interface CallError {
     | 'interceptor';
   /** A clause without secrets, such as `no answer within 30s`. */
   readonly message: string;
+  /** What the target had answered, if an interceptor failed after that. */
+  readonly received?: CallResponse;
 }
 
 /** A failed call is a value, not an exception. */

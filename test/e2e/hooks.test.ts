@@ -187,3 +187,16 @@ test("what a hook says about a job is shown without the job's secrets", async ()
   expect(reasonOf(dead)).toContain('[hidden]');
   expect(JSON.stringify([dead.headers, app.lines])).not.toContain('Zebra');
 });
+
+test('an interceptor that breaks on a good answer does not have the call repeated', async () => {
+  const a = await target((response, _call, count) => response.end(count === 1 ? '' : 'OK'));
+  const app = await startWith({
+    onModuleInit() {
+      this.http.interceptors.response.use(BROKEN.throws);
+    },
+  });
+  await app.publish({ url: a.url });
+  const [letter] = await app.deadLetters();
+  expect(reasonOf(letter)).toBe('Gave up after 2 tries: an interceptor threw: oops');
+  expect(a.calls).toHaveLength(2);
+});

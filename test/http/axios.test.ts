@@ -83,8 +83,8 @@ describe('interceptors on job calls', () => {
 
   it('can repeat a failed request', async () => {
     const a = await serve((response, _request, n) => response.writeHead(n > 1 ? 200 : 401).end());
-    const { call, caller, http } = setUp();
-    http.interceptors.response.use(undefined, (error) => caller.http.request(error.config));
+    const { call, http } = setUp();
+    http.interceptors.response.use(undefined, (error) => http.request(error.config));
     const body = Buffer.from(DIGITS);
     expect((await call(a.origin, { headers: JSON_TYPE, body })).response.status).toBe(200);
     expect(a.requests.map((request) => String(request.body))).toEqual([DIGITS, DIGITS]);

@@ -8,10 +8,11 @@ const bearer = { type: 'bearer', token: 'tok' };
 
 function withCredential(origin, credential, options = {}) {
   const credentials = { partner: { origins: [origin], ...credential } };
-  const { call, caller } = setUp({ credentials, ...options });
+  const { call, caller, http } = setUp({ credentials, ...options });
   return {
     call,
     caller,
+    http,
     callNamed: (fields = {}) => call(origin, { credential: 'partner', ...fields }),
     secrets: () => caller.secrets(callTo(origin, { credential: 'partner' })),
   };
@@ -33,7 +34,7 @@ describe('a named credential', () => {
 
   it('goes to no other origin, even at the wish of an interceptor', async () => {
     const [a, b] = [await serve(), await serve()];
-    const { call, callNamed, caller } = withCredential(a.origin, { authentication: bearer });
+    const { call, callNamed, http } = withCredential(a.origin, { authentication: bearer });
     const error = { kind: 'denied', message: `credential partner may not be sent to ${b.origin}` };
     expect(await call(b.origin, { credential: 'partner' })).toEqual({ error });
     http.interceptors.request.use((config) => ({ ...config, url: b.origin }));

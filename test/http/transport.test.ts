@@ -71,6 +71,8 @@ describe('a call', () => {
     ['headers over the limit', `HTTP/1.1 200 OK\r\nx: ${'x'.repeat(70_000)}\r\n\r\n`, 'protocol'],
     ['a body that ends with the socket', 'HTTP/1.0 200 OK\r\n\r\nab', 200],
     ['early hints', 'HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 202 OK\r\ncontent-length: 0\r\n\r\n', 202],
+    ['a 100 Continue unasked', 'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 OK\r\n\r\n', 201],
+    ['a 201 in broken gzip', 'HTTP/1.1 201 OK\r\ncontent-encoding: gzip\r\n\r\nplain', 201],
     ['a 204 that claims a body', 'HTTP/1.1 204 Done\r\ncontent-length: 5\r\n\r\n', 204],
   ])('makes sense of %s', async (_name, bytes, expected) => {
     const a = await serve((response) => response.socket.end(bytes));
@@ -202,6 +204,14 @@ describe('connections', () => {
     const { call } = setUp();
     for (let round = 0; round < 3; round++) await Promise.all([call(a.origin), call(a.origin)]);
     expect([a.requests.length, a.sockets.length]).toEqual([6, 2]);
+  });
+
+  it('outlast a 100 Continue that nobody asked for', async () => {
+    const a = await serve((response) => response.writeContinue(() => response.end('OK')));
+    const { call } = setUp();
+    const answers = [await call(a.origin), await call(a.origin)];
+    expect(answers.map(({ response }) => response.text)).toEqual(['OK', 'OK']);
+    expect([a.requests.length, a.sockets.length]).toEqual([2, 1]);
   });
 
   it('that the server closed while idle cost no try', async () => {
