@@ -34,7 +34,8 @@ const SETTLED: Settlement = { successors: [] };
 
 /**
  * Takes a message and returns the messages that replace it. It never stores or acknowledges
- * anything itself, so nothing here can lose a job.
+ * anything itself, so nothing here can lose a job. A job goes down this file: it is read,
+ * admitted, called and judged, and succeeds or fails. The detours come last.
  */
 export class Runner {
   private readonly successors: Successors;
@@ -55,13 +56,6 @@ export class Runner {
     const delayMs = requestedDelayMs(task, now());
     if (delayMs > 0) return { successors: [this.successors.queued(task, delayMs)] };
     return this.run(task, delivery, source);
-  }
-
-  /** Gives a job up without running any hook, which may be what it cannot survive. */
-  async condemn(delivery: Delivery, reason: string): Promise<Settlement> {
-    const hooks = this.parts.hooks.stock();
-    const task = await readTask(delivery, this.parts.options.rules, hooks);
-    return new Endings({ ...this.parts, hooks }, this.successors).abandon(task, reason);
   }
 
   private async run(task: Task, delivery: Delivery, source: Source): Promise<Settlement> {
@@ -94,29 +88,6 @@ export class Runner {
     return this.gate.admit({ origin, lane, urgent, waitLeftMs });
   }
 
-  /** None of these spends a try. */
-  private postpone(
-    task: Task,
-    { origin }: Call,
-    admission: Exclude<Admission, { answer: 'call' }>,
-  ): Settlement | Promise<Settlement> {
-    const { options, events, now } = this.parts;
-    switch (admission.answer) {
-      case 'stopping':
-        return { successors: [this.successors.queued(task)] };
-      case 'set aside':
-        events.emit('setAside', { consumer: options.name, jobId: task.id, origin });
-        return { successors: [this.successors.setAside(task, admission.lane, now())] };
-      case 'waited too long': {
-        const waited = `Waited over max_wait (${formatDuration(options.flow.maxWaitMs)}) for ${origin}`;
-        return this.endings.abandon(
-          task,
-          `${waited}: ${admission.lastFailure ?? 'no call could be started'}`,
-        );
-      }
-    }
-  }
-
   private call(
     { id, stage, overrides, trace }: Task,
     call: Call,
@@ -144,12 +115,15 @@ export class Runner {
     if (response && task.job) {
       const { hooks } = this.parts;
       const { value: isSuccess, broken } = await hooks.isSuccess(response, task.job);
-      const objection = isSuccess && (broken ?? hooks.objection(response));
-      // The call may have worked, so it is neither repeated nor reported as a result.
-      if (objection) return this.endings.giveUp(task, thisTry, objection);
+      if (isSuccess) {
+        const objection = broken ?? hooks.objection(response);
+        // The call may have worked, so it is neither repeated nor reported as a result.
+        if (objection) return this.endings.giveUp(task, thisTry, objection);
+        return this.succeed(task, thisTry, response, delivery);
+      }
       if (broken) this.endings.reportBroken(task, broken);
-      if (isSuccess) return this.succeed(task, thisTry, response, delivery);
     } else if (response && is2xx(response.status)) {
+      // A callback's success is not a result.
       thisTry.report('success');
       return SETTLED;
     }
@@ -184,15 +158,6 @@ export class Runner {
     return { successors: [...successors, this.successors.queued(callback)] };
   }
 
-  private async runHandleSuccess(task: Task): Promise<Settlement> {
-    const thisTry = new Try(task, this.parts);
-    const { broken } = await this.parts.hooks.handleSuccess(task.message.body);
-    thisTry.ended();
-    if (broken) return this.fail(task, thisTry, broken);
-    thisTry.report('success');
-    return SETTLED;
-  }
-
   private async fail(task: Task, thisTry: Try, cause: string): Promise<Settlement> {
     const { options, hooks, now } = this.parts;
     const { response, error } = thisTry.outcome ?? {};
@@ -220,5 +185,44 @@ export class Runner {
     );
     thisTry.report('retry', reason, delayMs);
     return { successors: [this.successors.retry(task, thisTry.record(reason), delayMs)] };
+  }
+
+  /** None of these spends a try. */
+  private postpone(
+    task: Task,
+    { origin }: Call,
+    admission: Exclude<Admission, { answer: 'call' }>,
+  ): Settlement | Promise<Settlement> {
+    const { options, events, now } = this.parts;
+    switch (admission.answer) {
+      case 'stopping':
+        return { successors: [this.successors.queued(task)] };
+      case 'set aside':
+        events.emit('setAside', { consumer: options.name, jobId: task.id, origin });
+        return { successors: [this.successors.setAside(task, admission.lane, now())] };
+      case 'waited too long': {
+        const waited = `Waited over max_wait (${formatDuration(options.flow.maxWaitMs)}) for ${origin}`;
+        return this.endings.abandon(
+          task,
+          `${waited}: ${admission.lastFailure ?? 'no call could be started'}`,
+        );
+      }
+    }
+  }
+
+  private async runHandleSuccess(task: Task): Promise<Settlement> {
+    const thisTry = new Try(task, this.parts);
+    const { broken } = await this.parts.hooks.handleSuccess(task.message.body);
+    thisTry.ended();
+    if (broken) return this.fail(task, thisTry, broken);
+    thisTry.report('success');
+    return SETTLED;
+  }
+
+  /** Gives a job up without running any hook, which may be what it cannot survive. */
+  async condemn(delivery: Delivery, reason: string): Promise<Settlement> {
+    const hooks = this.parts.hooks.stock();
+    const task = await readTask(delivery, this.parts.options.rules, hooks);
+    return new Endings({ ...this.parts, hooks }, this.successors).abandon(task, reason);
   }
 }
