@@ -28,15 +28,20 @@ export class CrashGuard {
   handle(delivery: Delivery, source: Source): Promise<Settlement> {
     const crashes = countOf(delivery.headers, HEADER.crashes);
     if (delivery.redelivered && !this.linkWasLost) return this.blame(delivery, crashes + 1);
-    if (crashes < SUSPECT)
-      return this.solitude.together(() => this.runner.handle(delivery, source));
+    if (crashes < SUSPECT) return this.together(() => this.runner.handle(delivery, source));
 
     // A suspect that is set aside has not crashed anything this time, and starts afresh.
     const { body, properties, persistent } = delivery;
     const headers = without(delivery.headers, [HEADER.crashes]);
     const cleared = { body, headers, properties, persistent, redelivered: false, revoked: false };
     const run = (): Promise<Settlement> => this.runner.handle(cleared, { urgent: true });
-    return crashes < ALONE ? this.solitude.together(run) : this.solitude.alone(run);
+    return crashes < ALONE ? this.together(run) : this.solitude.alone(run);
+  }
+
+  private async together(work: () => Promise<Settlement>): Promise<Settlement> {
+    const settlement = await this.solitude.together(work);
+    const { next } = settlement;
+    return next ? { ...settlement, next: () => this.together(next) } : settlement;
   }
 
   private blame(delivery: Delivery, crashes: number): Promise<Settlement> {

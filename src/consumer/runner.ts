@@ -61,7 +61,7 @@ export class Runner {
   private async run(task: Task, delivery: Delivery, source: Source): Promise<Settlement> {
     try {
       if (!task.call) return await this.runHandleSuccess(task);
-      const admission = await this.admit(task, task.call, source);
+      const admission = await this.admit(task, task.call, delivery, source);
       if (admission.answer !== 'call') return await this.postpone(task, task.call, admission);
       if (delivery.revoked) {
         // The broker has taken it back while it waited, and will deliver it again.
@@ -81,11 +81,12 @@ export class Runner {
   private admit(
     task: Task,
     { origin }: Call,
+    { body }: Delivery,
     { lane, urgent = false }: Source,
   ): Admission | Promise<Admission> {
     const since = countOf(task.message.headers, HEADER.asideSince);
     const waitLeftMs = this.parts.options.flow.maxWaitMs - (since && this.parts.now() - since);
-    return this.gate.admit({ origin, lane, urgent, waitLeftMs });
+    return this.gate.admit({ origin, bytes: body.length, lane, urgent, waitLeftMs });
   }
 
   private call(

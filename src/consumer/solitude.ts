@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Time for the acknowledgements of the work before to leave this process. */
+/** Time for finished work to be stored and acknowledged, so that the next crash is not laid to it. */
 const FLUSH_MS = 250;
 
 /** Lets one piece of work run while nothing else in the process does. */
@@ -25,8 +25,9 @@ export class Solitude {
     const outcome = Promise.resolve(idle)
       .then(() => sleep(FLUSH_MS))
       .then(work);
-    const release = (): void => (this.reserved = undefined);
-    this.reserved = outcome.then(release, release);
+    this.reserved = Promise.allSettled([outcome])
+      .then(() => sleep(FLUSH_MS))
+      .then(() => (this.reserved = undefined));
     return outcome;
   }
 }

@@ -7,8 +7,13 @@ import { isSecretHeader, secretsOf } from './secrets.js';
 import { withoutUserinfoIn } from './show-url.js';
 import { withoutCredentials } from './without-credentials.js';
 
-/** JSON without any of these holds no credential, and is copied unread. */
-const MAY_HOLD_CREDENTIAL = /@|authentication|headers|\\u00[4-7]/i;
+const CREDENTIAL_NAME = /authentication|headers|\\u00(?:2f|3a|[4-7])/i;
+const URL_START = /:\\*\//;
+
+/** Other JSON is copied unread. An @ alone is only an e-mail address. */
+function mayHoldCredential(json: string): boolean {
+  return CREDENTIAL_NAME.test(json) || (json.includes('@') && URL_START.test(json));
+}
 
 /**
  * The message for the success queue: the job without its credentials, and the response without
@@ -37,7 +42,7 @@ function publicMembers(job: Job, secrets: string[]): string {
     if (field === 'authentication' || field === 'job_id') continue;
     if (name === 'tries' || name === 'response') continue;
     const json = member.compactText;
-    const isClean = field !== 'headers' && !MAY_HOLD_CREDENTIAL.test(json);
+    const isClean = field !== 'headers' && !mayHoldCredential(json);
     members += `${JSON.stringify(name)}:${isClean ? json : withoutCredentials(json, name, secrets)},`;
   }
   return members;
