@@ -93,7 +93,14 @@ function readText(value: unknown, name: string): string {
 function readTimeMs(value: unknown, name: string): number {
   const agoMs = parseDuration(value);
   if (agoMs !== undefined) return Date.now() - agoMs;
-  const timeMs = typeof value === 'string' && ISO_TIME.test(value) ? Date.parse(value) : NaN;
+  const timeMs = typeof value === 'string' && isIsoTime(value) ? Date.parse(value) : NaN;
   if (!Number.isNaN(timeMs)) return timeMs;
   throw refusal(name, 'a duration ago, such as 1h, or a time such as 2030-01-31T09:00:00Z', value);
+}
+
+/** `Date.parse` alone would take 31 February for a day in March, and a purge would reach too far. */
+function isIsoTime(text: string): boolean {
+  return (
+    ISO_TIME.test(text) && new Date(text.slice(0, 10)).getUTCDate() === Number(text.slice(8, 10))
+  );
 }

@@ -81,6 +81,7 @@ describeEachDriver('Dead letters', (driver) => {
       { ids: [] },
       { all: true, ids: [] },
       { reason: '' },
+      { until: '2999-02-31' },
       { all: true, host: null },
       { all: true, hosts: 'a.example' },
     ]) {
