@@ -4,6 +4,7 @@ import { DeadLetters, type Paging } from '../admin/dead-letters.js';
 import { loadSettings } from '../config/load.js';
 import { CommandError, EXIT } from './exit-codes.js';
 import { countOf, formatCount, table } from './layout.js';
+import { brokerAddresses } from './reach-broker.js';
 import { print, printJson, tell } from './terminal.js';
 import { type BrokerFlags, chosenConsumers, withBroker } from './with-broker.js';
 
@@ -15,7 +16,8 @@ export async function listDead(flags: ListFlags): Promise<number> {
   const isFiltered = Object.values(filter).some((part) => part !== undefined);
   const shown = await (flags.summary ? printCauses(filter, flags) : printPage(filter, flags));
   if (shown === 0 && !flags.json) {
-    await tell(isFiltered || flags.offset ? 'No dead letter matches.' : 'No dead letters.');
+    const none = isFiltered || flags.offset ? 'No dead letter matches' : 'No dead letters';
+    await tell(`${none} on ${brokerOf(flags)}.`);
   }
   return EXIT.ok;
 }
@@ -23,7 +25,8 @@ export async function listDead(flags: ListFlags): Promise<number> {
 export async function showDead(id: string, flags: BrokerFlags): Promise<number> {
   const found = await askEach(flags, async (letters) => ({ letter: await letters.show(id) }));
   const { consumer, letter } = found.find((each) => each.letter) ?? {};
-  if (!consumer || !letter) throw new CommandError(`No dead letter has the id ${id}`);
+  if (!consumer || !letter)
+    throw new CommandError(`No dead letter on ${brokerOf(flags)} has the id ${id}`);
   await (flags.json ? printJson({ consumer, ...letter }) : print(describe(consumer, letter)));
   return EXIT.ok;
 }
@@ -86,6 +89,11 @@ function askEach<Answer>(
       })),
     ),
   );
+}
+
+/** A terminal that lacks the service's `RABBITMQ_URL` looks at the embedded broker instead. */
+function brokerOf({ config }: BrokerFlags): string {
+  return brokerAddresses(loadSettings(config).broker).join(', ');
 }
 
 function describe(consumer: string, letter: DeadLetter): string {

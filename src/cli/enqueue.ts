@@ -6,6 +6,7 @@ import type { ConsumerOptions } from '../consumer/options.js';
 import { errorMessage } from '../error-message.js';
 import { CommandError, EXIT, exitCodeOf } from './exit-codes.js';
 import { countOf, formatCount } from './layout.js';
+import { brokerAddresses } from './reach-broker.js';
 import { print, printJson, startProgress, tell } from './terminal.js';
 import { type BrokerFlags, oneConsumer, withBroker } from './with-broker.js';
 
@@ -41,7 +42,8 @@ export async function enqueueFile(file: string | undefined, flags: BrokerFlags):
   } finally {
     if (flags.json) await printJson({ ids });
   }
-  if (process.stderr.isTTY) await tell(`Stored ${countOf(ids.length, 'job')} for ${consumer.name}`);
+  const where = `${consumer.name} on ${brokerAddresses(settings.broker).join(', ')}`;
+  if (process.stderr.isTTY) await tell(`Stored ${countOf(ids.length, 'job')} for ${where}`);
   return EXIT.ok;
 }
 

@@ -46,6 +46,8 @@ describeEachDriver('the commands beside a running worker', (driver) => {
       count: 1,
     });
     expect(await app.messagesIn(app.queues.dead)).toEqual([]);
+    const { stderr: none } = await queuepro(place, ['dead', 'list']);
+    expect(none).toMatch(`No dead letters on ${driver === 'embedded' ? driver : 'amqp://'}`);
   });
 });
 
