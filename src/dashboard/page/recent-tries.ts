@@ -42,7 +42,7 @@ export function RecentTries({ activity, route, failedOnly, onFailedOnly }: Recen
     input({
       type: 'search',
       'aria-label': 'Search by job id',
-      placeholder: 'Search by job id',
+      placeholder: 'Find a job id',
       value: route.job ?? '',
       onInput: (event) => replaceRoute({ ...route, job: event.currentTarget.value }),
     }),
