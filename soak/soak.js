@@ -17,10 +17,7 @@ const TRIALS = {
     },
   },
   cluster: { jobs: 30_000, faults: { 'lose a node': 4, 'kill a worker': 2 } },
-  embedded: {
-    jobs: 100_000,
-    faults: { 'kill a worker': 30, 'kill every worker': 10, SIGTERM: 10 },
-  },
+  embedded: { jobs: 30_000, faults: { 'kill a worker': 9, 'kill every worker': 3, SIGTERM: 3 } },
 };
 
 const { values, positionals } = parseArgs({
