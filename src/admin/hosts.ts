@@ -7,7 +7,8 @@ const WORST_FIRST: readonly HostState[] = ['backing off', 'silent', 'slow', 'new
 /** What one worker knows of an origin. */
 export interface HostStatus {
   origin: string;
-  state: HostState;
+  /** `failing`: it is not down, but its last call failed. */
+  state: HostState | 'failing';
   running: number;
   /** As far as this worker has seen: it cannot know what others, or an earlier run, did. */
   set_aside: number;
@@ -28,25 +29,18 @@ export function worstHosts(hosts: Iterable<Readonly<Host>>): HostStatus[] {
         b.lastUsedAt - a.lastUsedAt,
     )
     .slice(0, MAX_HOSTS)
-    .map(
-      ({
-        origin,
-        state,
-        isDown,
-        running,
-        held,
-        setAside,
-        latencyMs,
-        failuresInARow,
-        lastFailure,
-      }) => ({
-        origin,
-        state,
-        running,
-        set_aside: isDown || held > 0 ? Math.max(held, setAside) : 0,
-        latency_ms: latencyMs === undefined ? null : Math.round(latencyMs),
-        failures_in_a_row: failuresInARow,
-        last_failure: failuresInARow > 0 && lastFailure ? scrub(lastFailure, []) : null,
-      }),
-    );
+    .map(statusOf);
+}
+
+function statusOf(host: Readonly<Host>): HostStatus {
+  const { held, latencyMs, failuresInARow, lastFailure } = host;
+  return {
+    origin: host.origin,
+    state: host.isAnswering && failuresInARow > 0 ? 'failing' : host.state,
+    running: host.running,
+    set_aside: host.isDown || held > 0 ? Math.max(held, host.setAside) : 0,
+    latency_ms: latencyMs === undefined ? null : Math.round(latencyMs),
+    failures_in_a_row: failuresInARow,
+    last_failure: failuresInARow > 0 && lastFailure ? scrub(lastFailure, []) : null,
+  };
 }

@@ -8,6 +8,7 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { DiscoveryModule, DiscoveryService, ModulesContainer } from '@nestjs/core';
+import { consumerNamed } from '../client/enqueue.js';
 import { loadAppSettings } from '../config/load.js';
 import { BaseConsumer } from '../consumer/base-consumer.js';
 import { DrainModule } from './drain.module.js';
@@ -65,6 +66,10 @@ export class QueueProModule
   /** Nest starts global modules first, so `this.http` works in a subclass's own `onModuleInit`. */
   onModuleInit(): void {
     const subclasses = findSubclasses(this.discovery);
+    // One from a factory is known too late to be given the default settings.
+    if (!this.options.standalone) {
+      for (const name of subclasses.keys()) consumerNamed(this.engine.settings.consumers, name);
+    }
     for (const options of this.engine.settings.consumers) {
       const subclass = subclasses.get(options.name);
       const consumes = options.consume ?? Boolean(subclass ?? this.options.standalone);

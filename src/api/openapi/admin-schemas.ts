@@ -47,7 +47,7 @@ export const adminSchemas: Record<string, Schema> = {
   },
   Host: objectOf({
     origin: text(),
-    state: { type: 'string', enum: ['new', 'prompt', 'slow', 'silent', 'backing off'] },
+    state: { type: 'string', enum: ['new', 'prompt', 'slow', 'failing', 'silent', 'backing off'] },
     running: count(),
     latency_ms: orNull(count()),
     set_aside: count('As far as this worker has seen.'),

@@ -10,6 +10,7 @@ const STATES: Record<HostStatus['state'], [Tone, string]> = {
   new: ['neutral', 'New'],
   prompt: ['good', 'Prompt'],
   slow: ['warn', 'Slow'],
+  failing: ['warn', 'Failing'],
   silent: ['bad', 'Silent'],
   'backing off': ['bad', 'Backing off'],
 };
