@@ -64,6 +64,8 @@ export interface QueueSpec {
   name: string;
   /** Messages may be sent to it with `delayMs`. */
   delayed?: boolean;
+  /** No other program declares it, so it may be created with whatever arguments keep it safe. */
+  own?: boolean;
   /** Created with this message TTL, for a system that declares the queue so. */
   messageTtlMs?: number;
 }

@@ -32,9 +32,10 @@ export function topologyOf(options: ConsumerOptions): Topology {
     name: queues.api,
     queues: [
       { name: queues.api, delayed: true },
-      { name: queues.callbacks, delayed: true },
-      { name: queues.suspects, delayed: true },
-      ...[queues.success, queues.dead, ...queues.lanes].map((name) => ({ name })),
+      { name: queues.callbacks, delayed: true, own: true },
+      { name: queues.suspects, delayed: true, own: true },
+      { name: queues.success },
+      ...[queues.dead, ...queues.lanes].map((name) => ({ name, own: true })),
     ],
     exchanges: [
       {

@@ -78,16 +78,19 @@ export class Declaration {
 
   private async declare(): Promise<void> {
     const { topology, delays, spare } = this;
+    const isQuorum = this.options.queueType === 'quorum';
     for (const exchange of topology.exchanges) {
       this.exchangeTypes.set(exchange.name, await this.declareExchange(exchange));
     }
-    const typeArguments = this.options.queueType === 'quorum' ? QUORUM_ARGUMENTS : {};
-    for (const { name, messageTtlMs } of topology.queues) {
+    // Where the default type is quorum, a queue that names no type drops a message at its 20th return.
+    const ownArguments = isQuorum ? QUORUM_ARGUMENTS : { 'x-queue-type': 'classic' };
+    for (const { name, own, messageTtlMs } of topology.queues) {
+      const typeArguments = own || isQuorum ? ownArguments : {};
       // The system that asks for a TTL declares the queue too, with that argument alone.
       const args = messageTtlMs === undefined ? typeArguments : { 'x-message-ttl': messageTtlMs };
       await adoptQueue(spare, name, args);
     }
-    if (delays) await adoptQueue(spare, relayQueue(topology), typeArguments);
+    if (delays) await adoptQueue(spare, relayQueue(topology), ownArguments);
     this.bindings = [
       ...topology.exchanges.flatMap(({ name, bindings }) =>
         bindings.map((binding) => ({ ...binding, exchange: name })),

@@ -34,17 +34,18 @@ export class Intake {
   ) {
     this.acks = new Acks(channel);
     this.settler = new Settler(terms, this.acks, this);
-    const receiver = { take: (raw: AmqpMessage) => this.take(raw), lost };
+    const receiver = {
+      take: (raw: AmqpMessage) => this.take(raw),
+      // From RabbitMQ 4.3, a cancel is also how a delivery times out.
+      lost: () => (this.noteOverruns(), lost()),
+    };
     this.prefetch = new Prefetch(channel, terms.queue, terms.window, this.acks, receiver);
     let timedOut = false;
     channel.once('error', (error: Error) => (timedOut = isConsumerTimeout(error)));
     channel.once('close', () => {
       this.open = false;
       this.revoked = !timedOut;
-      if (!timedOut) return;
-      for (const [delivery, { stored, startedAt }] of this.handling) {
-        terms.overruns.add(delivery, stored, startedAt);
-      }
+      if (timedOut) this.noteOverruns();
     });
   }
 
@@ -56,6 +57,12 @@ export class Intake {
       this.acks.flush();
       return closeChannel(this.channel);
     }));
+  }
+
+  private noteOverruns(): void {
+    for (const [delivery, { stored, startedAt }] of this.handling) {
+      this.terms.overruns.add(delivery, stored, startedAt);
+    }
   }
 
   private take(raw: AmqpMessage): void {
