@@ -16,6 +16,9 @@ import type { Task } from './task.js';
 /** How long a result stays unread, under `success_retention: auto`, if a callback delivers it. */
 const DELIVERED_RESULT_MS = 7 * 86_400_000;
 
+/** Shared: amqplib makes a prototype of each headers object, which is slow for a new one. */
+const RESULT_HEADERS = { [HEADER.version]: FORMAT_VERSION };
+
 export interface Death {
   readonly stage: Stage | 'invalid';
   readonly reason: string;
@@ -84,7 +87,7 @@ export class Successors {
       {
         to: { exchange, routingKey },
         body,
-        headers: { [HEADER.version]: FORMAT_VERSION, ...trace },
+        headers: trace ? { ...RESULT_HEADERS, ...trace } : RESULT_HEADERS,
         properties: { contentType: 'application/json', correlationId },
         expiresMs: typeof retention === 'number' ? retention : autoMs,
       },

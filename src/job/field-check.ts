@@ -4,8 +4,8 @@ import type { Report } from './fields.js';
 const validator = new Validator();
 
 /**
- * One constraint for a property; `problemOf` gives undefined when all is well. class-validator
- * pays for every constraint on every job, so a property has just one.
+ * One constraint for a property; `problemOf` gives undefined when all is well. A class-validator
+ * run allocates about 6 KB, so the three fields that every job has are checked without one.
  */
 export function Check<T>(problemOf: (fields: T) => string | undefined): PropertyDecorator {
   return ValidateBy({

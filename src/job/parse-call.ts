@@ -1,74 +1,29 @@
 import { unescape } from 'node:querystring';
-import { Check, passesChecks } from './field-check.js';
 import { kindOf, type Fields, type Report } from './fields.js';
 import { METHODS, type Call, type JobRules, type Method } from './job.js';
 import { isObject, type JsonDocument } from './json-document.js';
 import { JSON_TYPE } from './media-type.js';
+import { memoized } from './memoized.js';
 import { encodeBody } from './request-body.js';
 import { readHeaders } from './request-headers.js';
 
 const MAX_TEXT_LENGTH = 64 * 1024;
-
-class CallFields {
-  @Check(urlProblem)
-  readonly url: unknown;
-
-  @Check(({ method }: CallFields) =>
-    METHODS.includes(method as Method) ? undefined : `must be one of ${METHODS.join(', ')}`,
-  )
-  readonly method: unknown;
-
-  @Check(authenticationProblem)
-  readonly authentication: unknown;
-
-  readonly target: URL | null;
-
-  constructor(fields: Fields, liftedAuthentication: string | undefined) {
-    const url = fields.get('url')?.value;
-    const method = fields.get('method')?.value ?? 'POST';
-    this.url = typeof url === 'string' ? url.trim() : url;
-    this.method = typeof method === 'string' ? method.trim().toUpperCase() : method;
-    this.authentication = fields.get('authentication')?.value ?? liftedAuthentication;
-    const isShortText = typeof this.url === 'string' && this.url.length <= MAX_TEXT_LENGTH;
-    this.target = isShortText ? URL.parse(this.url) : null;
-  }
-}
-
-function urlProblem({ url, target }: CallFields): string | undefined {
-  if (url === undefined) return 'is required';
-  if (typeof url !== 'string') return `must be a string, got ${kindOf(url)}`;
-  if (url.length > MAX_TEXT_LENGTH) return `must be at most ${MAX_TEXT_LENGTH} characters`;
-  if (!/^https?:\/\//i.test(url)) return 'must begin with http:// or https://';
-  // The URL parser would drop these silently, and call some other address.
-  if (/[\t\r\n]/.test(url)) return 'must not contain a line break or a tab';
-  if (target) return undefined;
-  return 'is not a valid URL; check its host and port, and percent-encode any password';
-}
-
-function authenticationProblem({ authentication }: CallFields): string | undefined {
-  if (authentication === undefined) return undefined;
-  if (typeof authentication !== 'string') {
-    return `must be a "user:password" string, got ${kindOf(authentication)}`;
-  }
-  if (!authentication.includes(':')) return 'must be "user:password", but has no colon';
-  if (authentication.length <= MAX_TEXT_LENGTH) return undefined;
-  return `must be at most ${MAX_TEXT_LENGTH} characters`;
-}
+const TOO_LONG = `must be at most ${MAX_TEXT_LENGTH} characters`;
 
 /** The request that a job or a callback describes. It is of no use if anything was reported. */
 export function parseCall(fields: Fields, rules: JobRules, report: Report): Call | undefined {
   const bodyField = fields.get('body');
   const lifted = fields.has('authentication') ? undefined : authenticationIn(bodyField);
-  const checked = new CallFields(fields, lifted);
-  const { target } = checked;
-  if (!passesChecks(checked, report) || !target) return undefined;
-  const method = checked.method as Method;
+  const target = readUrl(fields.get('url')?.value, report);
+  const method = readMethod(fields.get('method')?.value ?? 'POST', report);
+  const given = readAuthentication(fields.get('authentication')?.value ?? lifted, report);
+  if (!target || !method) return undefined;
   const { origin } = target;
 
   const headersField = fields.get('headers');
   const headers = headersField ? readHeaders(headersField, target, report) : {};
-  const pair = checked.authentication ?? (headers.authorization ? undefined : userinfoOf(target));
-  if (typeof pair === 'string') headers.authorization = `Basic ${base64(pair)}`;
+  const pair = given ?? (headers.authorization ? undefined : userinfoOf(target));
+  if (pair !== undefined) headers.authorization = basic(pair);
 
   const contentType = headers['content-type'] || JSON_TYPE;
   const kept = lifted ? bodyField?.members().filter(([n]) => n !== 'authentication') : undefined;
@@ -77,6 +32,36 @@ export function parseCall(fields: Fields, rules: JobRules, report: Report): Call
 
   const credential = readCredential(fields.get('credential')?.value, origin, rules, report);
   return { origin, path: target.pathname + target.search, method, headers, body, credential };
+}
+
+function readUrl(value: unknown, report: Report): URL | void {
+  if (value === undefined) return report('url', 'is required');
+  if (typeof value !== 'string') return report('url', `must be a string, got ${kindOf(value)}`);
+  const url = value.trim();
+  if (url.length > MAX_TEXT_LENGTH) return report('url', TOO_LONG);
+  if (!/^https?:\/\//i.test(url)) return report('url', 'must begin with http:// or https://');
+  // The URL parser would drop these silently, and call some other address.
+  if (/[\t\r\n]/.test(url)) return report('url', 'must not contain a line break or a tab');
+  return (
+    URL.parse(url) ??
+    report('url', 'is not a valid URL; check its host and port, and percent-encode any password')
+  );
+}
+
+function readMethod(value: unknown, report: Report): Method | void {
+  const spelling = typeof value === 'string' ? value.trim().toUpperCase() : undefined;
+  const index = METHODS.indexOf(spelling as Method);
+  return METHODS[index] ?? report('method', `must be one of ${METHODS.join(', ')}`);
+}
+
+function readAuthentication(value: unknown, report: Report): string | void {
+  if (value === undefined) return;
+  if (typeof value !== 'string') {
+    return report('authentication', `must be a "user:password" string, got ${kindOf(value)}`);
+  }
+  if (!value.includes(':'))
+    return report('authentication', 'must be "user:password", but has no colon');
+  return value.length > MAX_TEXT_LENGTH ? report('authentication', TOO_LONG) : value;
 }
 
 function authenticationIn(body: JsonDocument | undefined): string | undefined {
@@ -88,9 +73,7 @@ function userinfoOf({ username, password }: URL): string | undefined {
   return username || password ? `${unescape(username)}:${unescape(password)}` : undefined;
 }
 
-function base64(text: string): string {
-  return Buffer.from(text).toString('base64');
-}
+const basic = memoized((pair) => `Basic ${Buffer.from(pair).toString('base64')}`);
 
 function readCredential(
   name: unknown,

@@ -2,12 +2,14 @@ import { EchoFilter } from './echo-filter.js';
 import { fieldNamed } from './fields.js';
 import type { Job } from './job.js';
 import { rewriteJson } from './json-rewrite.js';
+import { memoized } from './memoized.js';
 import type { CallResponse } from './response.js';
 import { isSecretHeader, secretsOf } from './secrets.js';
 import { withoutUserinfoIn } from './show-url.js';
 import { withoutCredentials } from './without-credentials.js';
 
 const CREDENTIAL_NAME = /authentication|headers|\\u00(?:2f|3a|[4-7])/i;
+const quoted = memoized((name) => JSON.stringify(name));
 const URL_START = /:\\*\//;
 
 /** Other JSON is copied unread. An @ alone is only an e-mail address. */
@@ -43,23 +45,27 @@ function publicMembers(job: Job, secrets: string[]): string {
     if (name === 'tries' || name === 'response') continue;
     const json = member.compactText;
     const isClean = field !== 'headers' && !mayHoldCredential(json);
-    members += `${JSON.stringify(name)}:${isClean ? json : withoutCredentials(json, name, secrets)},`;
+    members += `${quoted(name)}:${isClean ? json : withoutCredentials(json, name, secrets)},`;
   }
   return members;
 }
 
 function responseJson(response: CallResponse, echoes: EchoFilter): string {
-  const headers: Record<string, string> = {};
-  for (const name in response.headers) {
-    if (isSecretHeader(name)) continue;
-    const value = echoes.hide(response.headers[name] ?? '', name);
-    headers[name] = value.includes('@') ? withoutUserinfoIn(value) : value;
-  }
   const body = response.isBinary
     ? `"${binaryBody(response, echoes)}","encoding":"base64"`
     : jsonBody(response, echoes);
   const truncated = response.truncated ? ',"truncated":true' : '';
-  return `{"status":${response.status},"headers":${JSON.stringify(headers)},"body":${body}${truncated}}`;
+  return `{"status":${response.status},"headers":${headersJson(response.headers, echoes)},"body":${body}${truncated}}`;
+}
+
+function headersJson(headers: CallResponse['headers'], echoes: EchoFilter): string {
+  const json = JSON.stringify(headers);
+  const names = Object.keys(headers);
+  if (!names.some(isSecretHeader) && !echoes.mayMatch(json) && !json.includes('@')) return json;
+  const shown = names
+    .filter((name) => !isSecretHeader(name))
+    .map((name) => [name, withoutUserinfoIn(echoes.hide(headers[name]!, name))]);
+  return JSON.stringify(Object.fromEntries(shown));
 }
 
 function jsonBody(response: CallResponse, echoes: EchoFilter): string {

@@ -1,4 +1,5 @@
 import type { Call } from './job.js';
+import { memoized } from './memoized.js';
 
 export const HIDDEN = '[hidden]';
 
@@ -14,9 +15,9 @@ const MIN_KEY_LENGTH = 12;
 
 const MAX_COOKIES = 50;
 
-export function isSecretHeader(name: string): boolean {
-  return SECRET_HEADER.test(name) && !HARMLESS_HEADER.test(name);
-}
+export const isSecretHeader = memoized(
+  (name) => SECRET_HEADER.test(name) && !HARMLESS_HEADER.test(name),
+);
 
 /** Whether hiding this wherever it occurs would spare ordinary words. */
 export function looksLikeKey(text: string): boolean {
@@ -37,6 +38,8 @@ export function secretsOf(call: Call): string[] {
   return secrets;
 }
 
+const fromBase64 = memoized((text) => Buffer.from(text, 'base64').toString());
+
 export function secretsOfHeader(name: string, value: string): string[] {
   if (/cookie/i.test(name)) {
     const values = value.split(';', MAX_COOKIES).map((pair) => pair.slice(pair.indexOf('=') + 1));
@@ -45,7 +48,7 @@ export function secretsOfHeader(name: string, value: string): string[] {
   const [, scheme, token] = /^([\w-]+) +(\S+)$/.exec(value) ?? [];
   if (!scheme || !token) return [value];
   if (scheme.toLowerCase() !== 'basic') return [token];
-  return secretsOfPair(Buffer.from(token, 'base64').toString(), token);
+  return secretsOfPair(fromBase64(token), token);
 }
 
 /** For `user:password`. */

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { destination, pino } from 'pino';
+import sonicBoom from 'sonic-boom';
 import { type Log, type LogMethod, silentLog } from '../log.js';
 
 export interface LogOptions {
@@ -19,10 +19,26 @@ export function createLog({ level, format }: LogOptions): Log {
   return isText ? textLog(level) : jsonLog(level);
 }
 
-function jsonLog(level: LogOptions['level']): Log {
-  const formatters = { level: (label: string): object => ({ level: label }) };
-  const stream = destination({ sync: false, maxLength: MAX_BUFFERED_BYTES });
-  return pino({ level, base: null, formatters }, stream);
+function jsonLog(least: LogOptions['level']): Log {
+  const stream = new sonicBoom.SonicBoom({ fd: 1, sync: false, maxLength: MAX_BUFFERED_BYTES });
+  // Jobs go on when nobody reads the log any more.
+  let isRead = true;
+  stream.on('error', () => (isRead = false));
+  // The stream measures all that it has buffered at each write, so it gets one write a turn.
+  let lines = '';
+  const flush = (): void => {
+    if (lines && isRead) stream.write(lines);
+    lines = '';
+  };
+  process.once('exit', () => {
+    flush();
+    if (isRead) stream.flushSync();
+  });
+  return logFrom(least, (level) => (fields, msg) => {
+    if (!lines) setImmediate(flush);
+    const members = JSON.stringify(fields).slice(1, -1);
+    lines += `{"level":"${level}","time":${Date.now()},${members}${members && ','}"msg":${JSON.stringify(msg)}}\n`;
+  });
 }
 
 function textLog(least: LogOptions['level']): Log {
