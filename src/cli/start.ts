@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { DiscoveryService } from '@nestjs/core';
 import { loadSettings } from '../config/load.js';
 import type { Settings } from '../config/settings.js';
@@ -13,6 +14,8 @@ import { logStrayErrors } from './stray-errors.js';
 
 /** Runs until SIGINT or SIGTERM, then drains. A second signal ends the process at once. */
 export async function start({ config }: { config?: string }): Promise<number> {
+  // Where memory is plentiful, V8 would let garbage reach three times the live heap.
+  setFlagsFromString('--heap-growing-percent=80');
   const settings = loadSettings(config);
   const log = createLog(settings.log);
   logStrayErrors(log);

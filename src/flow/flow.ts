@@ -10,7 +10,7 @@ const TICK_MS = 50;
 /** How long a host's first answer may hold up a main queue. */
 const FIRST_ANSWER_MS = 100;
 /** A lane's jobs wait in memory this long before they go round again, which paces the cycling. */
-const HOLD_MS = 3000;
+const HOLD_MS = 4000;
 const LONGEST_HOLD_MS = 60_000;
 /** Idle hosts are forgotten, oldest first, beyond this many. */
 const REMEMBERED_HOSTS = 10_000;

@@ -8,6 +8,9 @@ import { Sessions } from './sessions.js';
 
 /** How soon another process's writes are noticed. A look costs a few microseconds. */
 const POLL_MS = 25;
+/** A process that has just written is likely to write again, so for a while looks are more frequent. */
+const ALERT_POLL_MS = 3;
+const ALERT_FOR_MS = 1000;
 const LIVENESS_CHECK_MS = 500;
 
 export interface Reader {
@@ -30,6 +33,7 @@ export class Store {
   private timer: NodeJS.Timeout | undefined;
   private sweepAt = Infinity;
   private checkLivenessAt = 0;
+  private alertUntil = 0;
   private seenVersion: number | undefined;
   private suspectsDeath = true;
 
@@ -96,10 +100,14 @@ export class Store {
 
   /** The one timer, for delays, expiry and other processes alike. */
   private poll(): void {
-    const untilSweepMs = this.sweepAt - Date.now();
-    if (this.othersActed() || untilSweepMs <= 0) this.commits.wake();
+    const now = Date.now();
+    const untilSweepMs = this.sweepAt - now;
+    const othersActed = this.othersActed();
+    if (othersActed) this.alertUntil = now + ALERT_FOR_MS;
+    if (othersActed || untilSweepMs <= 0) this.commits.wake();
     clearTimeout(this.timer);
-    const delayMs = untilSweepMs > 0 ? Math.min(untilSweepMs, POLL_MS) : POLL_MS;
+    const pollMs = now < this.alertUntil ? ALERT_POLL_MS : POLL_MS;
+    const delayMs = untilSweepMs > 0 ? Math.min(untilSweepMs, pollMs) : pollMs;
     this.timer = setTimeout(() => this.poll(), delayMs);
   }
 
