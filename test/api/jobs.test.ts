@@ -83,6 +83,6 @@ describe('Enqueueing over HTTP', () => {
     const answered = app.post(`${JOBS}?wait=1m`, job);
     await waitFor(async () => (await app.broker.stats(app.queues.api)).ready === 1);
     await app.nest.get(Engine).close();
-    expect((await answered).json.message).toContain('the job is stored');
+    expect(await answered).toMatchObject({ status: 202, json: { ids: [expect.any(String)] } });
   });
 });
