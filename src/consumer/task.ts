@@ -53,6 +53,7 @@ export async function readTask(
     if (stage === 'call') checkJobSize(body.length, rules);
     document = stage === 'call' ? await hooks.toJob(message) : JsonDocument.parse(body);
     const job = parseJob(document, rules);
+    document.shed();
     if (headerDelayMs(message) > MAX_DELAY_MS) {
       throw new InvalidJobError('the x-delay header must be at most a year, in milliseconds');
     }

@@ -15,6 +15,7 @@ export class Try {
   private readonly maxTries: number;
   private readonly startedAt = performance.now();
   private durationMs = 0;
+  private knownSecrets: string[] | undefined;
 
   constructor(
     private readonly task: Task,
@@ -28,6 +29,10 @@ export class Try {
     return this.number === this.maxTries;
   }
 
+  private get secrets(): string[] {
+    return (this.knownSecrets ??= secretsOfTask(this.task, this.parts.caller));
+  }
+
   ended(outcome?: CallOutcome): void {
     this.outcome = outcome;
     this.durationMs = performance.now() - this.startedAt;
@@ -35,7 +40,7 @@ export class Try {
 
   /** The text, fit to be logged and stored. */
   safe(text: string): string {
-    return safeReason(text, secretsOfTask(this.task, this.parts.caller));
+    return safeReason(text, this.secrets);
   }
 
   record(reason: string): TryRecord {
@@ -46,7 +51,7 @@ export class Try {
       duration_ms: Math.round(this.durationMs),
       status: response?.status,
       reason,
-      response: response && safeExcerpt(response, secretsOfTask(this.task, this.parts.caller)),
+      response: response && safeExcerpt(response, this.secrets),
     };
   }
 

@@ -11,12 +11,17 @@ export interface Envelope {
   toReply(outcome: Outcome): Reply | undefined;
 }
 
-/** None if the message is not a JSON object: the sender of an invalid job is answered too. */
-export function membersOf(message: JobMessage): Members {
+/** Undefined if the message is not JSON: the sender of an invalid job is answered too. */
+export function jsonOf(message: JobMessage): JsonDocument | undefined {
   try {
-    const { value } = message.json;
-    return isObject(value) ? value : {};
+    return message.json;
   } catch {
-    return {};
+    return undefined;
   }
+}
+
+/** None if the message is not a JSON object. */
+export function membersOf(message: JobMessage): Members {
+  const value = jsonOf(message)?.value;
+  return isObject(value) ? value : {};
 }

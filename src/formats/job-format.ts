@@ -1,5 +1,5 @@
 import type { Format, JobMessage } from '../consumer/format.js';
-import { type Envelope, membersOf } from './envelope.js';
+import { type Envelope, jsonOf, membersOf } from './envelope.js';
 import {
   asksForReply,
   MASSTRANSIT_TYPE,
@@ -37,6 +37,7 @@ export function jobFormat(maxJobBytes: number): Format {
 }
 
 function envelopeOf(message: JobMessage): Envelope | undefined {
+  if (jsonOf(message)?.member('url')) return undefined;
   const members = membersOf(message);
-  return 'url' in members ? undefined : ENVELOPES.find((each) => each.recognises(members));
+  return ENVELOPES.find((each) => each.recognises(members));
 }

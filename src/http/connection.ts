@@ -46,6 +46,8 @@ export class Connection {
       path: forwarded ? url.origin + request.path : request.path,
       headers: forwarded ? { ...request.headers, ...proxy?.headers } : request.headers,
       body: request.body,
+      // Nothing is pipelined behind it, which spares undici a look at its queue.
+      blocking: false,
       // Or undici would reconnect whenever a job's `host` header differs from the last one's.
       servername: target.host,
     };

@@ -30,16 +30,18 @@ export type Member = readonly [name: string, document: JsonDocument];
 
 /** A JSON value together with its text, which keeps digits, key order and repeated keys. */
 export class JsonDocument extends RawJson {
+  #value: unknown;
   #outline: Outline | undefined;
   #members: Member[] | undefined;
 
   private constructor(
-    readonly value: unknown,
+    value: unknown,
     text: string,
     private readonly spaced: boolean,
     bytes?: Buffer,
   ) {
     super(text, bytes);
+    this.#value = value;
   }
 
   /** Throws InvalidJobError. `bytes` stays as it came; `text` loses a byte-order mark. */
@@ -60,6 +62,16 @@ export class JsonDocument extends RawJson {
     const document = new JsonDocument(value, text, scanned.spaced, bytes);
     document.#outline = scanned;
     return document;
+  }
+
+  get value(): unknown {
+    return (this.#value ??= JSON.parse(this.text));
+  }
+
+  /** Frees the parsed objects, which take many times their text's memory, until they are asked for. */
+  shed(): void {
+    if (typeof this.#value === 'object') this.#value = undefined;
+    for (const [, member] of this.#members ?? []) member.shed();
   }
 
   get depth(): number {
@@ -122,14 +134,18 @@ export function jsonObject(members: object): Buffer {
 
 export function jsonText(value: unknown): string {
   if (value instanceof RawJson) return value.text;
+  if (!holdsRawJson(value)) return JSON.stringify(value) ?? 'null';
   if (Array.isArray(value)) return `[${value.map(jsonText).join(',')}]`;
-  if (!isObject(value) || typeof value.toJSON === 'function') {
-    return JSON.stringify(value) ?? 'null';
-  }
-  const members = Object.entries(value)
+  const members = Object.entries(value as object)
     .filter(([, member]) => member !== undefined)
     .map(([name, member]) => `${JSON.stringify(name)}:${jsonText(member)}`);
   return `{${members.join(',')}}`;
+}
+
+function holdsRawJson(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (typeof (value as { toJSON?: unknown }).toJSON === 'function') return false;
+  return value instanceof RawJson || Object.values(value).some(holdsRawJson);
 }
 
 /** The members as one compact object. */

@@ -24,6 +24,15 @@ test('only an object has members, and only an array has items', () => {
   expect(documentOf('{"a":1}').items()).toEqual([]);
 });
 
+test('a document that has shed its values makes equal new ones when asked', () => {
+  const document = documentOf('\ufeff{"a":{"b":[1]},"c":null}');
+  const before = document.member('a').value;
+  document.shed();
+  expect(document.member('a').value).not.toBe(before);
+  expect(document.member('a').value).toEqual(before);
+  expect(document.value).toEqual({ a: { b: [1] }, c: null });
+});
+
 test('damaged JSON is refused exactly when JSON.parse refuses it', () => {
   const damage = fc.constantFrom('', '"', '\\', '{', '}', ']', ',', 'x');
   fc.assert(
