@@ -65,7 +65,7 @@ async function measure(rig, driver, { troubled, healthyHosts = 1 }) {
       'most calls at once': peak,
     });
   }
-  return { ...row, 'peak MB': worker.peakMb() };
+  return { ...row, 'peak MiB': worker.peakMib() };
 }
 
 const rows = {};

@@ -52,12 +52,12 @@ async function measure(rig, contender, scenario) {
       `${contender.title}: ${seen.calls} calls and ${results} results for ${jobs} jobs`,
     );
   }
-  const peakMb = worker.peakMb();
+  const peakMib = worker.peakMib();
   await worker.stop();
   return {
     perSecond: jobs / ((seen.lastAt - seen.firstAt) / 1000),
     cpuUs: (cpuMs * 1000) / jobs,
-    peakMb,
+    peakMib,
   };
 }
 
@@ -89,7 +89,7 @@ for (const name of wanted.length > 0 ? wanted : ['backlog']) {
     rounds: sorted(contender, 'perSecond').join(' '),
     [`${names[0]} is`]: `${(median(names[0], 'perSecond') / median(contender, 'perSecond')).toFixed(2)}x`,
     'worker CPU µs/job': median(contender, 'cpuUs'),
-    'peak MB': median(contender, 'peakMb'),
+    'peak MiB': median(contender, 'peakMib'),
   });
   console.log(
     `${name}: ${scenario.jobs} jobs, each checked to have arrived; medians of ${values.rounds}`,

@@ -102,7 +102,7 @@ async function measure(url, worker, jobs) {
       missing: expected - latency.count,
       'p50 ms': percentileMs(latency, 50),
       'p99 ms': percentileMs(latency, 99),
-      'peak MB': worker.peakMb(),
+      'peak MiB': worker.peakMib(),
       'job p50 ms': jobP50Ms,
       'job p99 ms': jobP99Ms,
     });

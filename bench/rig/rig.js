@@ -44,7 +44,7 @@ function usageOf(pid) {
       const [user, system] = read('stat').split(') ')[1].split(' ').slice(11, 13);
       return (Number(user) + Number(system)) * CLOCK_TICK_MS;
     },
-    peakMb: () => Math.round(Number(/VmHWM:\s+(\d+)/.exec(read('status'))[1]) / 1024),
+    peakMib: () => Math.round(Number(/VmHWM:\s+(\d+)/.exec(read('status'))[1]) / 1024),
   };
 }
 
