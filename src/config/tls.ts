@@ -1,4 +1,4 @@
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { errorMessage } from '../error-message.js';
@@ -44,7 +44,7 @@ const tlsKeys = block({
 });
 
 export const tls = refine(tlsKeys, (pems, place): ClientTls | undefined => {
-  const { ca, cert, key } = pems;
+  const { ca, cert, key, passphrase } = pems;
   if ((cert === undefined) !== (key === undefined)) {
     return place.at(cert ? 'key' : 'cert').expected('cert and key together', 'only one of them');
   }
@@ -52,6 +52,11 @@ export const tls = refine(tlsKeys, (pems, place): ClientTls | undefined => {
     if (!ca && !cert) return undefined;
     if (key === '') return place.at('key').expected('a PEM key', 'an empty file');
     createSecureContext(pems);
+    // OpenSSL does not compare a cert and a key of different kinds, such as EC and RSA.
+    const isOwnKey =
+      !cert ||
+      new X509Certificate(cert).checkPrivateKey(createPrivateKey({ key: key!, passphrase }));
+    if (!isOwnKey) throw new Error('the key of another cert');
     return pems;
   } catch (error) {
     return place.expected('a cert with its own key and passphrase', errorMessage(error));

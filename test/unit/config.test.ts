@@ -134,10 +134,11 @@ describe('values', () => {
 describe('credentials', () => {
   const folder = mkdtempSync(join(tmpdir(), 'queuepro-config-'));
   afterAll(() => rmSync(folder, { recursive: true }));
-  const [cert, key] = [join(folder, 'cert.pem'), join(folder, 'key.pem')];
+  const [cert, key, ecKey] = ['cert', 'key', 'ec-key'].map((name) => join(folder, `${name}.pem`));
   writeFileSync(cert, rootCertificates[0]!);
-  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
-  writeFileSync(key, privateKey.export({ type: 'pkcs8', format: 'pem' }));
+  const pemOf = ({ privateKey }) => privateKey.export({ type: 'pkcs8', format: 'pem' });
+  writeFileSync(key, pemOf(generateKeyPairSync('rsa', { modulusLength: 2048 })));
+  writeFileSync(ecKey, pemOf(generateKeyPairSync('ec', { namedCurve: 'P-256' })));
 
   test('the type follows from the keys, and an entry under hosts binds its origin', () => {
     const { http, consumers } = settingsFrom(
@@ -167,6 +168,7 @@ describe('credentials', () => {
     [{ ca: key }, /tls\.ca: expected a PEM certificate/],
     [{ cert }, /tls\.key: expected cert and key together/],
     [{ cert, key }, /tls: expected a cert with its own key/],
+    [{ cert, key: ecKey }, /tls: expected a cert with its own key/],
   ])('unusable TLS files are refused (%#)', (tls, problem) => {
     expect(problemsOf({ credentials: { p: { origins: 'https://a.example', tls } } })).toEqual([
       expect.stringMatching(problem),
