@@ -27,6 +27,7 @@ describeEachDriver('a hanging host', (driver) => {
     const overview = async () =>
       (await (await fetch(`${first.url}/consumers`)).json()).consumers[0];
     await waitFor(async () => (await overview()).set_aside === 292);
+    await waitFor(async () => (await overview()).hosts[0].state !== 'new');
     expect((await overview()).hosts[0]).toMatchObject({
       origin: hanging.url,
       state: 'silent',
