@@ -65,7 +65,7 @@ export class JsonDocument extends RawJson {
   }
 
   get value(): unknown {
-    return (this.#value ??= JSON.parse(this.text));
+    return (this.#value ??= JSON.parse(this.text) as unknown);
   }
 
   /** Frees the parsed objects, which take many times their text's memory, until they are asked for. */

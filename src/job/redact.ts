@@ -1,8 +1,8 @@
 import { EchoFilter } from './echo-filter.js';
 import type { Call } from './job.js';
 import { isSecretHeader, looksLikeKey, queryOf } from './secrets.js';
+import { secretsInBody } from './show-job.js';
 import { showUrlsIn } from './show-url.js';
-import { withoutCredentialsIn } from './without-credentials.js';
 
 export { HIDDEN, isSecretHeader, secretsOf } from './secrets.js';
 export { showJob } from './show-job.js';
@@ -15,8 +15,7 @@ export function scrub(text: string, secrets: readonly string[]): string {
 
 /** What an error page could echo of a call's body and query, and people are not shown. */
 export function secretsInside({ body, path }: Call): string[] {
-  const secrets: string[] = [];
-  if (body?.includes('uthentication')) withoutCredentialsIn(body.toString(), secrets);
+  const secrets = body ? secretsInBody(body.toString()) : [];
   for (const [name, value] of queryOf(path)) {
     if (isSecretHeader(name) || looksLikeKey(value)) secrets.push(value);
   }

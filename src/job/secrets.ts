@@ -4,7 +4,7 @@ import { memoized } from './memoized.js';
 export const HIDDEN = '[hidden]';
 
 const SECRET_HEADER =
-  /auth(?!ors?\b|ority)|cookie|token|secret|passw|pwd|credential|signature|session|jwt|(?:^|[-_]|api|access)key$/i;
+  /auth(?!ors?\b|ority)|cookie|token|secret|passw|pwd|credential|signature|session|jwt|(?:^|[-_]|api|access)key$|(?:^|[-_])pass$/i;
 
 /** These only look secret, and whoever reads a result may need them. */
 const HARMLESS_HEADER =

@@ -6,10 +6,13 @@ import { JsonDocument } from './json-document.js';
 import { rewriteJson } from './json-rewrite.js';
 import { HIDDEN, isSecretHeader, queryOf, secretsOfHeader, secretsOfPair } from './secrets.js';
 import { showUrl, showUrlsIn } from './show-url.js';
-import { MAX_EMBEDDING } from './without-credentials.js';
+import { addSecrets, MAX_EMBEDDING } from './without-credentials.js';
 
 const SECRET_NAME =
   /^auth(?:entication|orization)?$|passw(?:or)?d|secret|^session[-_]?id$|AuthContext$|(?:api|private)[-_]?key|(?:^|access|refresh|auth|api)[-_]?token$/i;
+
+/** Part of every name above and of `headers`. A body without one is not worth parsing. */
+const SECRET_CLUE = /auth|passw|secret|session|key|token|headers/i;
 
 const LOOKS_LIKE_JSON = /^\s*[[{"][^"']*["']/;
 
@@ -30,6 +33,13 @@ export function showJob(bytes: Buffer): unknown {
   );
 }
 
+/** The values that `showJob` would hide in a request's body, be it JSON or a form. */
+export function secretsInBody(body: string): string[] {
+  const secrets: string[] = [];
+  if (SECRET_CLUE.test(body)) showText(body, secrets, 0);
+  return secrets;
+}
+
 /** Adds what it hides to `secrets`, so that copies elsewhere can be hidden too. */
 function hideSecrets(document: JsonDocument, secrets: string[], embedding: number): string {
   return rewriteJson(document.compactText, {
@@ -41,16 +51,15 @@ function hideSecrets(document: JsonDocument, secrets: string[], embedding: numbe
       const value: unknown = JSON.parse(json);
       if (typeof value === 'string') {
         const isPair = fieldNamed(name) === 'authentication';
-        secrets.push(...(isPair ? secretsOfPair(value) : secretsOfHeader(name, value)));
-      }
+        secrets.push(...(isPair ? secretsOfPair(value) : [value, ...secretsOfHeader(name, value)]));
+      } else addSecrets(json, name, secrets);
       return isAbsent(value) ? json : `"${HIDDEN}"`;
     },
     name: showUrlsIn,
     string: (text, name) => {
       const field = fieldNamed(name);
       if (field === 'headers') return text && HIDDEN;
-      if (LOOKS_LIKE_JSON.test(text)) return showEmbedded(text, secrets, embedding);
-      if (field !== 'url') return hideFormSecrets(showUrlsIn(text));
+      if (field !== 'url' || LOOKS_LIKE_JSON.test(text)) return showText(text, secrets, embedding);
       const url = text.includes('@') ? URL.parse(text) : null;
       if (url?.password)
         secrets.push(...secretsOfPair(unescape(`${url.username}:${url.password}`)));
@@ -58,6 +67,12 @@ function hideSecrets(document: JsonDocument, secrets: string[], embedding: numbe
       return showUrl(text);
     },
   });
+}
+
+function showText(text: string, secrets: string[], embedding: number): string {
+  return LOOKS_LIKE_JSON.test(text)
+    ? showEmbedded(text, secrets, embedding)
+    : hideFormSecrets(showUrlsIn(text), secrets);
 }
 
 /** A job that was encoded twice, or that an envelope carries as a string. */
@@ -70,9 +85,20 @@ function showEmbedded(text: string, secrets: string[], embedding: number): strin
   }
 }
 
-function hideFormSecrets(text: string): string {
-  return text.replace(/(?<=^|&)([\w-]{1,64})=[^&]+/g, (pair, name: string) =>
-    SECRET_NAME.test(name) ? `${name}=${HIDDEN}` : pair,
+function hideFormSecrets(text: string, secrets: string[]): string {
+  return text.replace(
+    /(?<=^|&)([\w%.[\]-]{1,64})=([^&]+)/g,
+    (pair, name: string, value: string) => {
+      // A nested field is named like `user[password]`.
+      if (
+        !unescape(name)
+          .split(/[[\].]/)
+          .some((part) => SECRET_NAME.test(part))
+      )
+        return pair;
+      secrets.push(value, unescape(value.replaceAll('+', ' ')));
+      return `${name}=${HIDDEN}`;
+    },
   );
 }
 

@@ -40,7 +40,7 @@ export function withoutCredentials(
 }
 
 /** The same for a text that may be JSON, such as a body. It is not touched if it holds none. */
-export function withoutCredentialsIn(text: string, secrets: string[], embedding = 0): string {
+function withoutCredentialsIn(text: string, secrets: string[], embedding: number): string {
   if (embedding >= MAX_EMBEDDING || !JSON_WITH_CREDENTIAL.test(text)) return text;
   let json: string;
   try {
@@ -53,7 +53,7 @@ export function withoutCredentialsIn(text: string, secrets: string[], embedding 
 }
 
 /** An `authentication` in a body may also be a token, or an object with a password in it. */
-function addSecrets(json: string, name: string, secrets: string[]): void {
+export function addSecrets(json: string, name: string, secrets: string[]): void {
   const string = (text: string, member: string): string => {
     if (member === name && text.includes(':')) secrets.push(...secretsOfPair(text));
     else if (isSecretHeader(member) && looksLikeKey(text)) secrets.push(text);

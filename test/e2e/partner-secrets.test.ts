@@ -35,6 +35,24 @@ test('an error page that echoes the query and the body leaves no secret in the h
   expect(JSON.parse(headers['x-queuepro-history'])[0].response).toBe('bad [hidden] or [hidden]');
 });
 
+const FORM = { 'content-type': 'application/x-www-form-urlencoded' };
+
+test.each([
+  ['members with secret names', { body: { password: 'correct hunter2', api_key: 'hunter2-key' } }],
+  ['an object as authentication', { body: { a: { authentication: { pass: 'hunter2-pw' } } } }],
+  ['JSON in a string', { body: { a: '{"password":"hunter2-pw"}' } }],
+  ['a form', { headers: FORM, body: { client_secret: 'hunter2 &é', a: { password: 'hunter2!' } } }],
+  ['a form as text', { headers: FORM, body: 'a=1&password=hunter2%21x' }],
+])('a target that echoes %s leaves none in the history', async (_what, job) => {
+  const a = await target((response, { body }) => response.writeHead(422).end(body));
+  const app = await startApp('embedded', { consumer: { max_tries: 1 } });
+  await app.publish({ url: a.url, ...job });
+  const [{ headers }] = await app.deadLetters();
+  expect(a.calls[0].body).toContain('hunter2');
+  expect(headers['x-queuepro-history']).toContain('[hidden]');
+  expect(headers['x-queuepro-history']).not.toContain('hunter2');
+});
+
 test('a result that is shown hides the echo of a key in its query', () => {
   const result = { url: 'https://a.example/?api_key=k-123456', response: { body: 'k-123456' } };
   expect(JSON.stringify(showJob(Buffer.from(JSON.stringify(result))))).not.toContain('k-123456');
