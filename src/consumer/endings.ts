@@ -1,7 +1,9 @@
 import type { Outgoing, Settlement } from '../broker/broker.js';
+import { EchoFilter } from '../job/echo-filter.js';
 import { JsonDocument, jsonObject } from '../job/json-document.js';
 import type { CallResponse } from '../job/response.js';
-import { safeReason, secretsOfTask } from './failure-reason.js';
+import { bodyJson } from '../job/result.js';
+import { credentialsOf, safeReason, secretsOfTask } from './failure-reason.js';
 import { JobMessage, type Outcome } from './format.js';
 import { countOf, HEADER } from './headers.js';
 import { replyMessages } from './reply.js';
@@ -52,10 +54,14 @@ export class Endings {
     const outcome = (message: JobMessage): Outcome => {
       const about = { message, jobId: task.id, tries };
       if ('error' in end) return { ...about, error: end.error, response: end.response?.clone() };
+      const echoes = new EchoFilter(credentialsOf(task.call!, this.parts.caller));
       return {
         ...about,
         result: JsonDocument.parse(Buffer.from(end.result)),
         response: end.response.clone(),
+        get answer() {
+          return JsonDocument.parse(Buffer.from(bodyJson(end.response, echoes)));
+        },
       };
     };
     const { value, broken } = await this.parts.hooks.toReply(outcome, task.message as JobMessage);

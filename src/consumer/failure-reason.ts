@@ -1,4 +1,5 @@
 import type { CallOutcome } from '../http/outcome.js';
+import type { Call } from '../job/job.js';
 import { scrub, secretsInside, secretsOf } from '../job/redact.js';
 import type { CallResponse } from '../job/response.js';
 import type { RunnerParts } from './runner-parts.js';
@@ -22,10 +23,14 @@ export function failureReason({ response, error }: CallOutcome): string {
     : `HTTP ${status}, not accepted as a success`;
 }
 
+export function credentialsOf(call: Call, caller: RunnerParts['caller']): string[] {
+  return [...secretsOf(call), ...caller.secrets(call)];
+}
+
 /** A hook sees the whole job, so its words may hold the secrets of any of its calls. */
 export function secretsOfTask({ call, job }: Task, caller: RunnerParts['caller']): string[] {
   const calls = [call, job?.callback, job?.failureCallback].filter((each) => each !== undefined);
-  const credentials = calls.flatMap((each) => [...secretsOf(each), ...caller.secrets(each)]);
+  const credentials = calls.flatMap((each) => credentialsOf(each, caller));
   return credentials.concat(calls.flatMap(secretsInside));
 }
 

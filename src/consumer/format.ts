@@ -34,8 +34,19 @@ export type Outcome = {
   readonly jobId: string;
   readonly tries: number;
 } & (
-  | { readonly result: JsonDocument; readonly response: CallResponse; readonly error?: undefined }
-  | { readonly result?: undefined; readonly response?: CallResponse; readonly error: string }
+  | {
+      readonly result: JsonDocument;
+      readonly response: CallResponse;
+      /** The response's body to pass on: only echoes of the call's own credentials are hidden. */
+      readonly answer: JsonDocument;
+      readonly error?: undefined;
+    }
+  | {
+      readonly result?: undefined;
+      readonly response?: CallResponse;
+      readonly answer?: undefined;
+      readonly error: string;
+    }
 );
 
 export interface Reply {

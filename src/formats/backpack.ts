@@ -1,7 +1,7 @@
 import type { Format, JobMessage } from '../consumer/format.js';
 import { InvalidJobError } from '../job/job.js';
 import { isObject, type JsonDocument } from '../job/json-document.js';
-import { answerIn, CUT_SHORT, forwardingJob } from './forwarding.js';
+import { CUT_SHORT, forwardingJob } from './forwarding.js';
 import { withEndpointExchange } from './masstransit.js';
 
 const GATEWAY_QUEUE = 'gateway-ingest-processed-raw';
@@ -21,9 +21,9 @@ export function backpackFormat(forwardTo: string): Format {
 
     expectsReply: () => true,
 
-    toReply({ message, result }) {
-      if (!result) return undefined;
-      const body = { context: requestIn(message).ctx, artifact: answerIn(result) };
+    toReply({ message, answer }) {
+      if (!answer) return undefined;
+      const body = { context: requestIn(message).ctx, artifact: answer };
       return { to: { queue: GATEWAY_QUEUE }, body, durable: true };
     },
 

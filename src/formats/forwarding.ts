@@ -9,8 +9,3 @@ export function forwardingJob(url: string, body: JsonDocument): JobInput {
 /** The other system would take a part of a response for the whole. */
 export const CUT_SHORT =
   'the response is over max_response_size, and a part of it is not passed on';
-
-/** The back end's answer, without echoes of its credentials. */
-export function answerIn(result: JsonDocument): JsonDocument {
-  return result.member('response')!.member('body')!;
-}

@@ -5,7 +5,7 @@ import { isJobId } from '../job/job-id.js';
 import { InvalidJobError } from '../job/job.js';
 import { isObject } from '../job/json-document.js';
 import { type Members, membersOf } from './envelope.js';
-import { answerIn, CUT_SHORT, forwardingJob } from './forwarding.js';
+import { CUT_SHORT, forwardingJob } from './forwarding.js';
 
 /** OBP declares its queue with this message TTL, and no caller waits longer. */
 const PATIENCE_MS = 60_000;
@@ -40,8 +40,7 @@ export function obpFormat(forwardTo: string, suspectsQueue: string): Format {
 
     toReply(outcome) {
       const inboundAdapterCallContext = callContextOf(outcome.message);
-      const answer = outcome.result && answerIn(outcome.result);
-      const data = outcome.response?.body.length ? answer : undefined;
+      const data = outcome.response?.body.length ? outcome.answer : undefined;
       return { body: { inboundAdapterCallContext, status: statusOf(outcome), data: data ?? null } };
     },
 

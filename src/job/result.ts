@@ -51,9 +51,7 @@ function publicMembers(job: Job, secrets: string[]): string {
 }
 
 function responseJson(response: CallResponse, echoes: EchoFilter): string {
-  const body = response.isBinary
-    ? `"${binaryBody(response, echoes)}","encoding":"base64"`
-    : jsonBody(response, echoes);
+  const body = bodyJson(response, echoes) + (response.isBinary ? ',"encoding":"base64"' : '');
   const truncated = response.truncated ? ',"truncated":true' : '';
   return `{"status":${response.status},"headers":${headersJson(response.headers, echoes)},"body":${body}${truncated}}`;
 }
@@ -68,7 +66,9 @@ function headersJson(headers: CallResponse['headers'], echoes: EchoFilter): stri
   return JSON.stringify(Object.fromEntries(shown));
 }
 
-function jsonBody(response: CallResponse, echoes: EchoFilter): string {
+/** A response's body as JSON, without echoes of secrets. */
+export function bodyJson(response: CallResponse, echoes: EchoFilter): string {
+  if (response.isBinary) return `"${binaryBody(response, echoes)}"`;
   if (response.truncated) return JSON.stringify(echoes.hideCutOff(response.text));
   const json = response.bodyJson().text;
   if (!echoes.mayMatch(json)) return json;

@@ -46,6 +46,16 @@ describeEachDriver('The Backpack processor', (driver) => {
     expect(reply.body.toString()).toBe(`{"context":${ctx},"artifact":${filled}}`);
     expect(reply.properties.contentType).toBe('application/json');
   });
+
+  test("an artifact's own authentication member is data, and comes back unchanged", async () => {
+    const artifact = '{"id":"oauth2_client","config":{"authentication":"oauth2_client"}}';
+    const { ctx, send, replies } = await start(driver, (response, { body }) =>
+      answerJson(response, body),
+    );
+    await send(`{"artifact":${artifact},"ctx":${ctx}}`);
+    const reply = await waitFor(async () => (await replies())[0]);
+    expect(reply.body.toString()).toBe(`{"context":${ctx},"artifact":${artifact}}`);
+  });
 });
 
 describe('A Backpack request is a dead letter, and the gateway hears nothing', () => {
