@@ -1,5 +1,4 @@
 import type { Host, HostState } from '../flow/host.js';
-import { scrub } from '../job/redact.js';
 
 const MAX_HOSTS = 50;
 const WORST_FIRST: readonly HostState[] = ['backing off', 'silent', 'slow', 'new', 'prompt'];
@@ -7,7 +6,7 @@ const WORST_FIRST: readonly HostState[] = ['backing off', 'silent', 'slow', 'new
 /** What one worker knows of an origin. */
 export interface HostStatus {
   origin: string;
-  /** `failing`: it is not down, but its last call failed. */
+  /** `failing`: it is not down, but its last try failed. */
   state: HostState | 'failing';
   running: number;
   /** As far as this worker has seen: it cannot know what others, or an earlier run, did. */
@@ -24,7 +23,7 @@ export function worstHosts(hosts: Iterable<Readonly<Host>>): HostStatus[] {
     .sort(
       (a, b) =>
         Number(b.isDown) - Number(a.isDown) ||
-        b.failuresInARow - a.failuresInARow ||
+        b.failedTries - a.failedTries ||
         WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state) ||
         b.lastUsedAt - a.lastUsedAt,
     )
@@ -33,14 +32,14 @@ export function worstHosts(hosts: Iterable<Readonly<Host>>): HostStatus[] {
 }
 
 function statusOf(host: Readonly<Host>): HostStatus {
-  const { held, latencyMs, failuresInARow, lastFailure } = host;
+  const { held, latencyMs, failedTries, lastTryFailure } = host;
   return {
     origin: host.origin,
-    state: host.isAnswering && failuresInARow > 0 ? 'failing' : host.state,
+    state: host.isAnswering && failedTries > 0 ? 'failing' : host.state,
     running: host.running,
     set_aside: host.isDown || held > 0 ? Math.max(held, host.setAside) : 0,
     latency_ms: latencyMs === undefined ? null : Math.round(latencyMs),
-    failures_in_a_row: failuresInARow,
-    last_failure: failuresInARow > 0 && lastFailure ? scrub(lastFailure, []) : null,
+    failures_in_a_row: failedTries,
+    last_failure: lastTryFailure ?? null,
   };
 }

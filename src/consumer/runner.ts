@@ -68,7 +68,7 @@ export class Runner {
         admission.done();
         return SETTLED;
       }
-      const thisTry = new Try(task, this.parts);
+      const thisTry = new Try(task, this.parts, this.gate);
       const outcome = await this.call(task, task.call, thisTry.number);
       admission.done(outcome);
       return await this.judge(task, thisTry, outcome, delivery);
@@ -212,7 +212,7 @@ export class Runner {
   }
 
   private async runHandleSuccess(task: Task): Promise<Settlement> {
-    const thisTry = new Try(task, this.parts);
+    const thisTry = new Try(task, this.parts, this.gate);
     const { broken } = await this.parts.hooks.handleSuccess(task.message.body);
     thisTry.ended();
     if (broken) return this.fail(task, thisTry, broken);

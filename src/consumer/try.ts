@@ -1,3 +1,4 @@
+import type { Gate } from '../flow/gate.js';
 import type { CallOutcome } from '../http/outcome.js';
 import { showCall } from '../job/redact.js';
 import type { TryEvent } from './events.js';
@@ -20,6 +21,7 @@ export class Try {
   constructor(
     private readonly task: Task,
     private readonly parts: RunnerParts,
+    private readonly gate: Gate,
   ) {
     this.maxTries = task.overrides?.maxTries ?? parts.options.retry.maxTries;
     this.number = Math.min(countOf(task.message.headers, HEADER.retries) + 1, this.maxTries);
@@ -57,6 +59,7 @@ export class Try {
 
   report(outcome: TryEvent['outcome'], reason?: string, retryInMs?: number): void {
     const { id, stage, call } = this.task;
+    if (call) this.gate.judged(call.origin, reason);
     this.parts.events.emit('try', {
       consumer: this.parts.options.name,
       jobId: id,

@@ -52,6 +52,10 @@ export class Flow implements Gate {
     return host?.state === 'prompt' && host.gapMs === 0 && host.overdue === 0;
   }
 
+  judged(origin: string, failure: string | undefined): void {
+    this.known.get(origin)?.judged(failure);
+  }
+
   admit(applicant: Applicant): Admission | Promise<Admission> {
     if (this.stopping) return { answer: 'stopping' };
     this.ticker ??= setInterval(() => this.tick(), TICK_MS);

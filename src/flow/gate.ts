@@ -23,6 +23,8 @@ export type Admission =
 /** Decides whether a host may be called now. */
 export interface Gate {
   admit(applicant: Applicant): Admission | Promise<Admission>;
+  /** Hears how a try was judged: why it failed, or nothing if it succeeded. */
+  judged(origin: string, failure: string | undefined): void;
   /** Whether a call to this origin can be expected to start and end quickly. */
   isPrompt(origin: string): boolean;
 }

@@ -25,8 +25,12 @@ export class Host {
   latencyMs: number | undefined;
   /** Time spent with calls running since the last answer. */
   quietMs = 0;
+  /** Only those that are the host's own fault, which lead to backing off. */
   failuresInARow = 0;
   lastFailure: string | undefined;
+  /** In a row and for any reason, such as a 401: what an operator has to see. */
+  failedTries = 0;
+  lastTryFailure: string | undefined;
   /** The rate limit, or the pause between probes, allows no call before this. */
   nextStartAt = 0;
   lastUsedAt = 0;
@@ -88,6 +92,11 @@ export class Host {
     else if (blamesHost(outcome.response.status))
       this.failed(`HTTP ${outcome.response.status}`, now);
     else this.succeeded(now);
+  }
+
+  judged(failure: string | undefined): void {
+    this.failedTries = failure === undefined ? 0 : this.failedTries + 1;
+    this.lastTryFailure = failure;
   }
 
   private failed(reason: string, now: number): void {

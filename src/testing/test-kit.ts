@@ -34,6 +34,7 @@ export type Envelope = MessageProperties & { headers?: MessageHeaders };
 /** With no host prompt, a callback is a message of its own and so a step on the clock. */
 const OPEN_GATE: Gate = {
   admit: () => ({ answer: 'call', done: () => undefined }),
+  judged: () => undefined,
   isPrompt: () => false,
 };
 

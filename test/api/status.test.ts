@@ -30,6 +30,16 @@ describeEachDriver('Status over HTTP', (driver) => {
   });
 });
 
+test('a host that refuses every job is shown as failing, and is not backed off from', async () => {
+  const app = await serve('embedded', { consumer: { max_tries: 1 } });
+  const partner = await target((reply) => answerJson(reply, '{}', 401));
+  await app.publish(Array(30).fill({ url: partner.url }));
+  await app.deadLetters(30);
+  expect((await app.get('/consumers')).json.consumers[0].hosts).toMatchObject([
+    { state: 'failing', failures_in_a_row: 30, last_failure: 'HTTP 401' },
+  ]);
+});
+
 test('a draining process is alive but not ready, and tells only token holders why', async () => {
   const app = await serve('embedded', { config: { server: { token: 'sesame' } } });
   expect((await app.get('/ready')).status).toBe(200);
