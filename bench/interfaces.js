@@ -127,7 +127,7 @@ async function deadLetters(rig, driver, size, scale) {
   for (const batch of inBatches(count, deadLetter)) await service.broker.publish(batch);
   await record('dead letters: first page, HTTP (ms)', driver, size, () => http('dead'));
   await record('dead letters: queuepro dead list (ms)', driver, size, () => cli('dead', 'list'));
-  await record('dead letters: summary of all (ms)', driver, size, () => http('dead/summary'));
+  await record('dead letters: summary of all (ms)', driver, size, () => http('dead-summary'));
   await record(
     'dead letters: replay all (jobs/s)',
     driver,

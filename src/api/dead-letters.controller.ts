@@ -22,26 +22,27 @@ import { Service } from './service.js';
 
 type Parameters = Record<string, string | string[] | undefined>;
 
-@Controller('consumers/:name/dead')
+@Controller('consumers/:name')
 export class DeadLettersController {
   constructor(
     private readonly service: Service,
     private readonly depths: Depths,
   ) {}
 
-  @Get()
+  @Get('dead')
   list(@Param('name') name: string, @Query() query: Parameters): Promise<DeadLetterPage> {
     const { offset, limit, ...filter } = query;
     const paging = { offset: countOf('offset', offset), limit: countOf('limit', limit) };
     return this.deadLettersOf(name).list(filterOf(filter), paging);
   }
 
-  @Get('summary')
+  /** Not under `dead/`, where it would hide the job whose id is `summary`. */
+  @Get('dead-summary')
   summary(@Param('name') name: string, @Query() query: Parameters): Promise<DeadLetterSummary> {
     return this.deadLettersOf(name).summary(filterOf(query));
   }
 
-  @Get(':id')
+  @Get('dead/:id')
   async show(
     @Param('name') name: string,
     @Param('id') id: string,
@@ -52,13 +53,13 @@ export class DeadLettersController {
     throw new NotFoundException(`${name} has no dead letter with the id ${JSON.stringify(id)}`);
   }
 
-  @Post('replay')
+  @Post('dead/replay')
   @HttpCode(200)
   replay(@Param('name') name: string, @Req() request: Request): Promise<BulkResult> {
     return this.apply('replay', name, request);
   }
 
-  @Post('purge')
+  @Post('dead/purge')
   @HttpCode(200)
   purge(@Param('name') name: string, @Req() request: Request): Promise<BulkResult> {
     return this.apply('purge', name, request);

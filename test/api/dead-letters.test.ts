@@ -36,7 +36,7 @@ describeEachDriver('Dead letters over HTTP', (driver) => {
     const [app, partner, hook] = [await serve(driver), await target(), await target(failing)];
     await app.publish({ url: partner.url, callback_data: { url: hook.url } });
     await app.deadLetters();
-    expect((await app.get(`${DEAD}/summary`)).json).toMatchObject({
+    expect((await app.get(`${DEAD}-summary`)).json).toMatchObject({
       total: 1,
       groups: [{ host: hook.url, stage: 'callback', reason: 'HTTP 500', count: 1 }],
     });
@@ -63,7 +63,7 @@ describeEachDriver('Dead letters over HTTP', (driver) => {
     ];
     await app.publish([broken, { ...job, method: 'FETCH' }]);
     await app.deadLetters(3);
-    for (const path of [DEAD, `${DEAD}/a`, `${DEAD}/summary`, '/consumers']) {
+    for (const path of [DEAD, `${DEAD}/a`, `${DEAD}-summary`, '/consumers']) {
       answers.push(await app.get(path));
     }
     expect(answers.map(({ status }) => status)).toEqual([502, 400, 200, 200, 200, 200]);

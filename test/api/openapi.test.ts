@@ -46,7 +46,7 @@ test('answers have the fields that are described', async () => {
     Host: overview.consumers[0].hosts[0],
     DeadLetterPage: page,
     DeadLetter: page.items[0],
-    DeadLetterSummary: await get('/consumers/test/dead/summary'),
+    DeadLetterSummary: await get('/consumers/test/dead-summary'),
     BulkResult: (await app.post('/consumers/test/dead/purge', { all: true })).json,
     Error: await get('/nowhere'),
   };

@@ -133,6 +133,19 @@ describeChromium('the dashboard', () => {
     expect(await page.evaluate(() => document.activeElement.textContent)).toBe('a');
   });
 
+  test('opens and purges the one that was chosen of two dead letters with one id', async () => {
+    const [app, partner] = [await serve({ consumer: { max_tries: 1 } }), await failing(500, '')];
+    for (const [index, mark] of ['mark-first', 'mark-second'].entries()) {
+      await app.publish({ job_id: 'twin', url: partner.url, body: [mark, 'x'.repeat(9000)] });
+      await app.deadLetters(index + 1);
+    }
+    const page = await open(`${app.url}/#tab=dead`);
+    await page.getByRole('button', { name: 'twin', exact: true }).nth(1).click();
+    await see(page.getByRole('dialog'), 'mark-second');
+    await press(page.getByRole('dialog'), 'Purge');
+    await see(page.getByRole('dialog'), 'Purge 1 dead letter?');
+  });
+
   test('groups, pages, replays and purges dead letters', async () => {
     const app = await serve({ consumer: { max_tries: 1 } });
     const [billing, crm] = [await failing(403), await failing(404)];

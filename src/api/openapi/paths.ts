@@ -120,7 +120,7 @@ export const paths: Record<string, Schema> = {
       }),
     ),
   },
-  '/consumers/{name}/dead/summary': {
+  '/consumers/{name}/dead-summary': {
     get: onConsumer(
       'summariseDeadLetters',
       'Count dead letters by host, stage and reason',

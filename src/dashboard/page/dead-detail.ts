@@ -1,4 +1,5 @@
 import { h } from 'preact';
+import type { DeadLetterFilter } from '../../admin/dead-letter-filter.js';
 import type { DeadLetter } from '../../admin/dead-letter.js';
 import type { TryRecord } from '../../consumer/headers.js';
 import { get, pathOf } from './api.js';
@@ -22,7 +23,7 @@ export function DeadDetail({ consumer, letter, onAction, onClose }: DeadDetailPr
   const content = (close: () => void): View => {
     const act = (verb: Action['verb']) => (): void => {
       close();
-      onAction({ verb, selection: { ids: [job_id], stage } });
+      onAction({ verb, selection: { ids: [job_id], ...filterFor(letter) } });
     };
     return [
       dl(
@@ -58,7 +59,12 @@ async function withJob(
 ): Promise<DeadLetter> {
   if (!(letter.job as { omitted?: boolean } | null)?.omitted) return letter;
   const path = pathOf(consumer, `dead/${encodeURIComponent(letter.job_id)}`);
-  return get(path, { stage: letter.stage }, signal);
+  return get(path, filterFor(letter), signal);
+}
+
+/** Tells a dead letter from others with its id. */
+function filterFor({ stage, dead_at }: DeadLetter): DeadLetterFilter {
+  return dead_at ? { stage, since: dead_at, until: dead_at } : { stage };
 }
 
 function fact(name: string, value: View): View {

@@ -21,7 +21,7 @@ export function DeadLetters({ consumer: { name, dead }, route }: TabProps): View
   const filterKey = queryOf(filter);
   const { value: counted, error } = useLoad(
     async (signal) => ({
-      ...(await get<DeadLetterSummary>(pathOf(name, 'dead/summary'), filter, signal)),
+      ...(await get<DeadLetterSummary>(pathOf(name, 'dead-summary'), filter, signal)),
       filterKey,
     }),
     [filterKey, loads],
