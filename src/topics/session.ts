@@ -44,7 +44,7 @@ export class Session {
       if (!isObject(document.value)) {
         throw new TopicError(`Expected a JSON object, got ${quote(document.value)}`);
       }
-      request = document.value;
+      request = { ...document.value, id: document.member('id') };
       if (request.type === 'publish') await this.publish(request, document.member('data'));
       else if (request.type === 'subscribe') await this.subscribe(request);
       else if (request.type === 'unsubscribe') this.unsubscribe(request);

@@ -65,6 +65,13 @@ describeEachDriver('topics', (driver) => {
 });
 
 describe('a connection', () => {
+  test("gives a frame's id back with every digit", async () => {
+    const { url, topic } = await start('embedded');
+    const client = await subscriber(url, topic);
+    await client.ask('{"type":"ping","id":9007199254740993}');
+    expect(client.texts.at(-1)).toBe('{"type":"pong","id":9007199254740993}');
+  });
+
   test('shares one listener with the others, which closes after the last', async () => {
     const { url, topic, broker } = await start('embedded');
     const listen = jest.spyOn(broker, 'listen');
