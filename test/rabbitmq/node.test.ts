@@ -168,4 +168,39 @@ describeOwnRabbitMq('a RabbitMQ with strict settings and faults of its own', () 
     },
     START_TIMEOUT_MS,
   );
+
+  test(
+    'keeps the first message of a wait queue that was created just before it is killed',
+    async () => {
+      const { api, topology } = makeTopology({ usualDelaysMs: [1_000] });
+      const broker = open();
+      broker.declare(topology);
+      await broker.publish([outgoing(api, 'first', { delayMs: 1_000 })]);
+
+      await node.kill();
+      const { texts } = record(broker, api);
+      await node.start();
+
+      await waitFor(() => texts().includes('first'));
+    },
+    START_TIMEOUT_MS,
+  );
+
+  test('reports a problem for as long as a queue confirms nothing', async () => {
+    const { api, topology } = makeTopology();
+    const broker = open();
+    broker.declare(topology);
+    await broker.publish([outgoing(api, 'confirmed')]);
+    const onQueue = (action) =>
+      node.ctl(
+        'eval',
+        `{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"${api}">>)), sys:${action}(amqqueue:get_pid(Q)).`,
+      );
+
+    await onQueue('suspend');
+    await expect(broker.publish([outgoing(api, 'stuck')])).rejects.toThrow();
+    expect(await waitFor(() => broker.problem)).toContain(`not confirming messages to "${api}"`);
+    await onQueue('resume');
+    await waitFor(() => broker.problem === undefined);
+  });
 });

@@ -1,13 +1,17 @@
+import { randomUUID } from 'node:crypto';
 import { errorMessage } from '../../error-message.js';
 import type { RabbitMqOptions } from '../options.js';
 import { ACCESS_REFUSED, PRECONDITION_FAILED, replyCode } from './failures.js';
 import { Link } from './link.js';
 import { SpareChannel } from './spare-channel.js';
+import { ignore } from './timing.js';
 
 export const PLUGIN_EXCHANGE = 'x-delayed-message';
 
 /** RabbitMQ 4 drops a message after 20 deliveries by default, and looking at it counts as one. */
 export const QUORUM_ARGUMENTS = { 'x-queue-type': 'quorum', 'x-delivery-limit': 2 ** 31 - 1 };
+
+const SCRATCH_EXPIRY_MS = 60_000;
 
 type Arguments = Record<string, unknown>;
 
@@ -17,10 +21,31 @@ export async function adoptQueue(
   name: string,
   args: Arguments,
 ): Promise<void> {
+  const find = (): Promise<unknown> => spare.run((channel) => channel.checkQueue(name));
+  const isQuorum = args['x-queue-type'] === 'quorum';
+  if (isQuorum && (await find().catch(ignore))) return;
   await createOrFind(
     () => spare.run((channel) => channel.assertQueue(name, { arguments: args })),
-    () => spare.run((channel) => channel.checkQueue(name)),
+    find,
   );
+  if (isQuorum) await secureNewQuorumQueue(spare, name);
+}
+
+/**
+ * RabbitMQ confirms messages to a new quorum queue up to a second before it writes the queue's name
+ * to disk. Killed meanwhile, it loses them and leaves the queue without a leader for good. It
+ * writes the name at once when another quorum queue is created.
+ */
+async function secureNewQuorumQueue(spare: SpareChannel, name: string): Promise<void> {
+  const scratch = `${name}.${randomUUID().slice(0, 8)}`;
+  const args = { 'x-queue-type': 'quorum', 'x-expires': SCRATCH_EXPIRY_MS };
+  await spare
+    .run(async (channel) => {
+      await channel.assertQueue(scratch, { arguments: args });
+      await channel.deleteQueue(scratch);
+    })
+    // The queue itself works, even for a user who may not create others.
+    .catch(ignore);
 }
 
 /** Creates the exchange, or accepts the one that exists. Resolves to the type that it has. */

@@ -64,13 +64,17 @@ export class RabbitMqBroker implements Broker {
     publishing.on('down', () => topologies.all.forEach((each) => each.doubt()));
     const repair = (): void => topologies.all.forEach((each) => void each.repair());
     publishing.on('up', repair);
-    this.repairTimer = setInterval(repair, REBIND_INTERVAL_MS).unref();
+    this.repairTimer = setInterval(() => {
+      repair();
+      store.review();
+      this.logProblem();
+    }, REBIND_INTERVAL_MS).unref();
   }
 
   get problem(): string | undefined {
     this.publishing.start();
-    const declarations = this.context.topologies.all;
-    return this.publishing.problem ?? declarations.find((each) => each.problem)?.problem;
+    const { topologies, store } = this.context;
+    return [this.publishing, ...topologies.all, store].find((each) => each.problem)?.problem;
   }
 
   declare(topology: Topology): void {

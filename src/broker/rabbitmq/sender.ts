@@ -24,6 +24,8 @@ export class Sender {
   private readonly waiting = new Fifo<Parcel>();
   private readonly unconfirmed = new Set<Parcel>();
   private readonly returned = new Set<Parcel>();
+  private oldestAtReview: Parcel | undefined;
+  private stuck: Parcel | undefined;
 
   constructor(
     private readonly link: Link,
@@ -32,6 +34,17 @@ export class Sender {
 
   get idle(): boolean {
     return this.waiting.size + this.unconfirmed.size === 0;
+  }
+
+  /** Where a parcel was going that has stayed unconfirmed from one review to the next. */
+  get stuckRoute(): Route | undefined {
+    return this.stuck && this.unconfirmed.has(this.stuck) ? this.stuck.route : undefined;
+  }
+
+  review(): void {
+    const [oldest] = this.unconfirmed;
+    this.stuck = oldest === this.oldestAtReview ? oldest : undefined;
+    this.oldestAtReview = oldest;
   }
 
   send(parcel: Parcel): void {

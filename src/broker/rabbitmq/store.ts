@@ -54,6 +54,19 @@ export class Store {
     this.senders = new Senders(link);
   }
 
+  /** AMQP has no deadline for a confirm, and a quorum queue with no leader sends none. */
+  get problem(): string | undefined {
+    const route = this.senders.shared.stuckRoute;
+    if (!route) return undefined;
+    const to = route.exchange || route.routingKey;
+    return `RabbitMQ is not confirming messages to "${to}"; look for a quorum queue without a leader, or a stalled disk`;
+  }
+
+  /** To be called every few seconds. */
+  review(): void {
+    this.senders.shared.review();
+  }
+
   /** Rejects only if a message is unstorable, the claim is revoked or the driver is closed. */
   persist(messages: readonly Outgoing[], claim: Claim): Promise<void> {
     return new Promise((resolve, reject) => {
