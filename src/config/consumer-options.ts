@@ -99,6 +99,9 @@ function retryOptions(keys: ConsumerKeys, place: Place): RetryOptions {
     const least = `at least ${formatDuration(longestMs)}, the longest delay of x_delay and backoff`;
     place.at('max_delay').expected(least, formatDuration(maxDelayMs));
   }
+  if (backoff.kind === 'exponential' && delayMs === 0) {
+    place.at('x_delay').expected('more than 0, for backoff to double', '0');
+  }
   const maxTries = keys.max_tries ?? defaults.maxTries;
   return { maxTries, delayMs, backoff, maxDelayMs, giveUpOn: keys.give_up_on };
 }

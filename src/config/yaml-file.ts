@@ -12,7 +12,7 @@ const TRAPS: [line: RegExp, problem: string][] = [
     /^[ \t]*[\w.-]*(?:password|passphrase|secret|token): +(?:#\S|&\S+\s*$)/i,
     'put a value that starts with # or & in quotes',
   ],
-  [/^ *(?:[\w.-]+:)?\u00a0/, 'expected an ordinary space, got a no-break space; type it again'],
+  [/^ *(?:[\w.-]+:?)?\u00a0/, 'expected an ordinary space, got a no-break space; type it again'],
 ];
 
 /** A top-level block such as `defaults: &defaults`. */

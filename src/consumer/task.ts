@@ -54,8 +54,10 @@ export async function readTask(
     document = stage === 'call' ? await hooks.toJob(message) : JsonDocument.parse(body);
     const job = parseJob(document, rules);
     document.shed();
-    if (headerDelayMs(message) > MAX_DELAY_MS) {
-      throw new InvalidJobError('the x-delay header must be at most a year, in milliseconds');
+    if (!(headerDelayMs(message) <= MAX_DELAY_MS)) {
+      throw new InvalidJobError(
+        'the x-delay header must be a number of milliseconds, at most a year',
+      );
     }
     return {
       id: knownId ?? job.id ?? newJobId(),
@@ -87,10 +89,16 @@ export function requestedDelayMs({ job, message }: Task, nowMs: number): number 
   return Math.max(untilMs, job.delayMs ?? 0, headerDelayMs(message));
 }
 
-/** On a retry, whether QueuePro's or the Java one's, `x-delay` is a wait that is already over. */
+/**
+ * NaN if it is no number. On a retry, whether QueuePro's or the Java one's, `x-delay` is a wait
+ * that is already over.
+ */
 function headerDelayMs({ headers }: Message): number {
   const isNew = !(HEADER.version in headers) && countOf(headers, HEADER.retries) === 0;
-  return isNew ? countOf(headers, HEADER.delay) : 0;
+  if (!isNew) return 0;
+  return Number.isNaN(Number(textOf(headers, HEADER.delay) ?? 0))
+    ? NaN
+    : countOf(headers, HEADER.delay);
 }
 
 /** A job's callback or failure callback. `fallbackBody` is sent if it has no body of its own. */

@@ -20,11 +20,9 @@ export interface Caller {
   call(call: Call, context: CallContext): Promise<CallOutcome>;
   /** Whether calls pass through interceptors on the consumer's axios instance. */
   readonly intercepted: boolean;
-  /** The values that a named credential puts on this call, so that echoes can be hidden. */
+  /** The values that a named credential or the proxy puts on this call, so that echoes can be hidden. */
   secrets(call: Call): readonly string[];
 }
-
-const NO_SECRETS: readonly string[] = Object.freeze([]);
 
 function denied(message: string): Promise<CallOutcome> {
   return Promise.resolve({ error: { kind: 'denied', message } });
@@ -37,6 +35,7 @@ export class HttpCaller implements Caller {
     private readonly sender: Sender,
     private readonly options: CallerOptions,
     private readonly credentials: ReadonlyMap<string, Credential>,
+    private readonly proxySecrets: readonly string[],
     private readonly handle: AxiosHandle,
   ) {
     handle.connect(options, (call, timeoutMs) => this.send(call, timeoutMs, 0));
@@ -73,7 +72,8 @@ export class HttpCaller implements Caller {
   secrets(call: Call): readonly string[] {
     const name = this.credentialName(call);
     const credential = name === undefined ? undefined : this.credentials.get(name);
-    return (credential && authenticatorFor(call, credential))?.secrets ?? NO_SECRETS;
+    const own = (credential && authenticatorFor(call, credential))?.secrets;
+    return own ? [...own, ...this.proxySecrets] : this.proxySecrets;
   }
 
   private credentialName(call: OutgoingCall): string | undefined {

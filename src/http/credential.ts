@@ -1,5 +1,6 @@
 import { createSecureContext, rootCertificates, type SecureContextOptions } from 'node:tls';
 import { errorMessage } from '../error-message.js';
+import { secretsOfHeader } from '../job/secrets.js';
 import { basicAuthorization } from './basic.js';
 import { OAuth2Sender } from './oauth2.js';
 import type { Authentication, CredentialOptions } from './options.js';
@@ -43,7 +44,10 @@ export class Credential {
       case 'bearer':
         return this.fixedHeader(`Bearer ${authentication.token}`, [authentication.token]);
       case 'api_key':
-        return this.fixedHeader(authentication.value, [authentication.value]);
+        return this.fixedHeader(
+          authentication.value,
+          secretsOfHeader(this.header, authentication.value),
+        );
       case 'oauth2':
         return new OAuth2Sender(authentication, this.sender, this.tokenEndpointIdentity());
     }

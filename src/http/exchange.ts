@@ -4,7 +4,7 @@ import { CallResponse } from '../job/response.js';
 import { timedOut, toCallError } from './call-error.js';
 import type { ConnectionPool } from './connection-pool.js';
 import type { Connection } from './connection.js';
-import type { CallOutcome } from './outcome.js';
+import type { CallError, CallOutcome } from './outcome.js';
 import type { WireRequest } from './request.js';
 import { createDecoder, LimitedBody } from './response-body.js';
 
@@ -25,7 +25,7 @@ function parseHeaders(raw: Buffer[]): Record<string, string> {
 }
 
 function expire(exchange: Exchange): void {
-  exchange.finish({ error: timedOut(exchange.request.timeoutMs) });
+  exchange.fail(timedOut(exchange.request.timeoutMs));
 }
 
 /**
@@ -93,17 +93,21 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   onError(cause: Error): void {
     if (this.stage === 'finished' || this.decoder?.writableEnded) return;
-    // It has no body, whatever its content-length says.
-    if (this.status === 204) return this.answer();
     const error = toCallError(cause);
     if (error.kind !== 'reset' || !this.connection?.reused || !this.mayBeUnread) {
-      return this.finish({ error });
+      return this.fail(error);
     }
     this.pool.discard(this.connection);
     this.start('fresh');
   }
 
-  finish(outcome: CallOutcome): void {
+  /** These statuses say that the work was taken on, so they stand though their body breaks off. */
+  fail(error: CallError): void {
+    if ([201, 202, 204].includes(this.status)) this.answer(this.status !== 204);
+    else this.finish({ error });
+  }
+
+  private finish(outcome: CallOutcome): void {
     if (this.stage === 'finished') return;
     const isReusable = this.stage === 'read';
     this.stage = 'finished';

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
 import { isIP, isIPv6, type Socket } from 'node:net';
 import { unescape } from 'node:querystring';
+import { secretsOfHeader } from '../job/secrets.js';
 import { canonicalName, endpointOf, inRange, parseAddress, parseRange } from './address.js';
 import type { Endpoint } from './address.js';
 import { basicAuthorization } from './basic.js';
@@ -18,6 +19,12 @@ function parseProxy(text: string | undefined): Proxy | undefined {
   const authorization = basicAuthorization(unescape(url.username), unescape(url.password));
   const headers: Proxy['headers'] = url.username ? { 'proxy-authorization': authorization } : {};
   return { ...endpointOf(url), headers };
+}
+
+/** What a proxy's error page could echo. Only plain HTTP requests get such a page. */
+export function proxySecrets({ httpProxy }: ProxyOptions): string[] {
+  const headers = Object.entries(parseProxy(httpProxy)?.headers ?? {});
+  return headers.flatMap(([name, value]) => secretsOfHeader(name, value));
 }
 
 /** An entry is `*`, a domain with its subdomains, an address or a range, with an optional port. */

@@ -12,6 +12,12 @@ const MAX_SECRETS = 256;
 const LABEL = /(?:pass(?:word|wd)?|pwd|secret|token|key|basic|bearer|auth\w*)[\s"'\\:=>]+$/i;
 const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 const PLAIN_RUN = /[\w.-]{4,32}/;
+const HTML_ENTITIES: Record<string, string> = {
+  '&': '&amp;',
+  '<': '&lt;',
+  '>': '&gt;',
+  '"': '&quot;',
+};
 
 /** Finds secrets, in the spellings that servers echo them in, and hides them. */
 export class EchoFilter {
@@ -78,8 +84,10 @@ function spellingsOf(secret: string): string[] {
   const texts = [secret, escaped, escaped.replaceAll('/', '\\/')];
   // The trip through bytes mends a lone surrogate, on which encodeURIComponent throws.
   const percentEncoded = encodeURIComponent(Buffer.from(secret).toString());
+  const html = secret.replace(/[&<>"]/g, (char) => HTML_ENTITIES[char]!);
   return [
     ...texts,
+    ...["'", '&#39;', '&#039;', '&#x27;'].map((quote) => html.replaceAll("'", quote)),
     ascii,
     ascii.replaceAll('/', '\\/'),
     percentEncoded,

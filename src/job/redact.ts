@@ -10,7 +10,14 @@ export { showCall, showUrl } from './show-url.js';
 
 /** Text for people, without `secrets` or the credentials and query values of any URL in it. */
 export function scrub(text: string, secrets: readonly string[]): string {
-  return showUrlsIn(new EchoFilter(secrets).hide(text));
+  return showUrlsIn(new EchoFilter(secrets).hide(withPlainEscapes(text)));
+}
+
+/** Each JSON library escapes characters of its own choosing: .NET a `+`, Go an `&`. */
+function withPlainEscapes(text: string): string {
+  return text.replace(/(?:\\u[\da-fA-F]{4})+/g, (run) =>
+    JSON.stringify(JSON.parse(`"${run}"`)).slice(1, -1),
+  );
 }
 
 /** What an error page could echo of a call's body and query, and people are not shown. */

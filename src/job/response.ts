@@ -4,6 +4,7 @@ import { outline, withoutSpace } from './json-scan.js';
 import { charsetOf, isJsonType, isTextType } from './media-type.js';
 
 const UTF8 = new TextDecoder();
+const COMPRESSION = /gzip|deflate|\bbr\b|zstd|compress/i;
 
 /** What a target answered. */
 export class CallResponse {
@@ -22,11 +23,14 @@ export class CallResponse {
 
   /** The body in its declared charset, or else UTF-8. */
   get text(): string {
-    return (this.#text ??= decoderFor(this.#contentType).decode(this.body));
+    return (this.#text ??= decode(this.body, this.#contentType));
   }
 
   /** Whether a result carries the body as base64. */
   get isBinary(): boolean {
+    // The transport removes this header when it has decompressed the body.
+    const isCompressed = COMPRESSION.test(this.headers['content-encoding'] ?? '');
+    if (isCompressed && this.body.length > 0) return true;
     return this.#contentType !== '' && !isTextType(this.#contentType);
   }
 
@@ -68,12 +72,14 @@ function compactIfValid(text: string): string | undefined {
   return spaced ? withoutSpace(text) : text.trimEnd();
 }
 
-function decoderFor(contentType: string): TextDecoder {
+function decode(body: Buffer, contentType: string): string {
   const charset = charsetOf(contentType)?.toLowerCase() ?? 'utf-8';
+  if (charset === 'utf-8') return UTF8.decode(body);
   try {
-    return charset === 'utf-8' ? UTF8 : new TextDecoder(charset);
+    // Without `stream`, some versions of Node take windows-1252 for Latin-1.
+    return new TextDecoder(charset).decode(body, { stream: true });
   } catch {
     // A charset that nobody knows must not fail a call that worked.
-    return UTF8;
+    return UTF8.decode(body);
   }
 }

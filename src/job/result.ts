@@ -4,7 +4,7 @@ import type { Job } from './job.js';
 import { rewriteJson } from './json-rewrite.js';
 import { memoized } from './memoized.js';
 import type { CallResponse } from './response.js';
-import { isSecretHeader, secretsOf } from './secrets.js';
+import { HIDDEN, isSecretHeader, secretsOf } from './secrets.js';
 import { withoutUserinfoIn } from './show-url.js';
 import { withoutCredentials } from './without-credentials.js';
 
@@ -74,6 +74,7 @@ export function bodyJson(response: CallResponse, echoes: EchoFilter): string {
   if (!echoes.mayMatch(json)) return json;
   return rewriteJson(json, {
     string: (text, name) => echoes.hide(text, name),
+    literal: (literal) => (echoes.hide(literal) === HIDDEN ? `"${HIDDEN}"` : literal),
     // A plain word is a field's name, even if somebody chose "password" for a password.
     name: (name) => (/^[a-z_]*$/i.test(name) ? name : echoes.hide(name)),
   });

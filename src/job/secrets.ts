@@ -8,7 +8,7 @@ const SECRET_HEADER =
 
 /** These only look secret, and whoever reads a result may need them. */
 const HARMLESS_HEADER =
-  /^(?:www|proxy)-authenticate$|^access-control-|idempotency|rate-?limit|(?:page|next|continuation)-?token|(?:partition|routing|cache|surrogate)-?key/i;
+  /^(?:www|proxy)-authenticate$|^access-control-|idempotency|rate-?limit|(?:page|next|continuation)-?token|(?:partition|sort|routing|cache|surrogate)-?key/i;
 
 /** From here on, a cookie's value or a user name without a real password is taken for a key. */
 const MIN_KEY_LENGTH = 12;

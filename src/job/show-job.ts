@@ -59,6 +59,8 @@ function hideSecrets(document: JsonDocument, secrets: string[], embedding: numbe
     string: (text, name) => {
       const field = fieldNamed(name);
       if (field === 'headers') return text && HIDDEN;
+      // This is no name, but the secret itself, put here by mistake.
+      if (field === 'credential' && /[:\s]|.{32}/.test(text)) return HIDDEN;
       if (field !== 'url' || LOOKS_LIKE_JSON.test(text)) return showText(text, secrets, embedding);
       const url = text.includes('@') ? URL.parse(text) : null;
       if (url?.password)

@@ -10,6 +10,7 @@ const URL_IN_TEXT = /:(?:\\?\/){2}[^\s"<>]+/g;
 const QUERY_IN_TEXT = /\?[^\s"<>=?]+=[^\s"<>]*/g;
 
 const USERINFO_IN_TEXT = /(?<=:\/\/)[^\s"<>/?#]*@/g;
+const ACCOUNT_SCHEME = /(?:ssh|sftp|sips?|xmpp):\/\/$/i;
 
 export function showCall({ origin, path }: Call): string {
   const query = path.indexOf('?');
@@ -47,7 +48,12 @@ export function withoutUserinfo(url: string): string {
 }
 
 export function withoutUserinfoIn(text: string): string {
-  return text.replace(USERINFO_IN_TEXT, '');
+  return text.replace(USERINFO_IN_TEXT, (userinfo, at: number) => {
+    // With no password, it may be a list that goes on to an e-mail address, or name an account.
+    const isAddress =
+      /[,;]/.test(userinfo) || ACCOUNT_SCHEME.test(text.slice(Math.max(0, at - 8), at));
+    return isAddress && !userinfo.includes(':') ? userinfo : '';
+  });
 }
 
 function showQuery(query: string): string {

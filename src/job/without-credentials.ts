@@ -30,7 +30,7 @@ export function withoutCredentials(
         return undefined;
       },
       string: (text, member) => {
-        const rest = withoutCredentialsIn(text, secrets, embedding);
+        const rest = withoutFormCredential(withoutCredentialsIn(text, secrets, embedding), secrets);
         if (!rest.includes('@')) return rest;
         return withoutUserinfoIn(fieldNamed(member) === 'url' ? withoutUserinfo(rest) : rest);
       },
@@ -50,6 +50,17 @@ function withoutCredentialsIn(text: string, secrets: string[], embedding: number
   }
   const rest = withoutCredentials(json, '', secrets, embedding + 1);
   return rest === json ? text : rest;
+}
+
+function withoutFormCredential(text: string, secrets: string[]): string {
+  if (!/(?:^|&)authentication=/i.test(text) || /\s/.test(text)) return text;
+  const kept = text.split('&').filter((field) => {
+    const [[name, value] = ['', '']] = new URLSearchParams(field);
+    if (fieldNamed(name) !== 'authentication') return true;
+    addSecrets(JSON.stringify(value), name, secrets);
+    return false;
+  });
+  return kept.join('&');
 }
 
 /** An `authentication` in a body may also be a token, or an object with a password in it. */

@@ -50,7 +50,10 @@ export function describeSchedule({ maxTries, backoff, delayMs, maxDelayMs }: Ret
     case 'fixed':
       return `${maxTries} tries, ${delay} apart`;
     case 'list':
-      return `${maxTries} tries, after waits of ${backoff.delaysMs.map(formatDuration).join(', ')}`;
+      return `${maxTries} tries, after waits of ${backoff.delaysMs
+        .slice(0, maxTries - 1)
+        .map(formatDuration)
+        .join(', ')}`;
     case 'exponential':
       return `${maxTries} tries, with waits doubling from ${delay} up to ${formatDuration(maxDelayMs)}`;
   }

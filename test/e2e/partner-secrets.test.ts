@@ -24,6 +24,22 @@ test("a host's OAuth2 credential and the signature reach the partner, and not th
   expect(new Webhook(SIGNING_SECRET).verify(body, headers)).toEqual({ plan: 'gold' });
 });
 
+test("an echo of a named key without its scheme, or of the proxy's password, is hidden", async () => {
+  const proxy = await target((response, { headers }) =>
+    response.end(
+      `${headers.authorization.slice('Token '.length)} ${headers['proxy-authorization']}`,
+    ),
+  );
+  const partner = await target();
+  const crm = { origins: partner.url, header: 'Authorization', value: 'Token key-12345678' };
+  process.env.HTTP_PROXY = proxy.url.replace('//', '//me:proxy-password@');
+  const app = await startApp('embedded', { config: { credentials: { crm } } }).finally(
+    () => delete process.env.HTTP_PROXY,
+  );
+  await app.publish({ url: partner.url, credential: 'crm' });
+  expect(await app.results()).toMatchObject([{ response: { body: '[hidden] Basic [hidden]' } }]);
+});
+
 test('an error page that echoes the query and the body leaves no secret in the history', async () => {
   const a = await target((response) => response.writeHead(400).end('bad k-123456 or pw-123456'));
   const app = await startApp('embedded', { consumer: { max_tries: 1 } });

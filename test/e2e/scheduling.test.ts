@@ -34,6 +34,15 @@ describeEachDriver('scheduling', (driver) => {
     expect(await app.results()).toHaveLength(1);
   });
 
+  test('an x-delay that is no number makes a dead letter, not an early call', async () => {
+    const a = await target();
+    const app = await startApp(driver);
+    await app.publish({ url: a.url }, { 'x-delay': '5s' });
+    const [{ headers }] = await app.deadLetters();
+    expect(headers['x-queuepro-reason']).toContain('x-delay header must be a number');
+    expect(a.calls).toEqual([]);
+  });
+
   test('Retry-After lengthens the wait, up to max_delay', async () => {
     const a = await target(failFirst(429, { 'retry-after': '99999999999' }));
     const app = await startApp(driver, { consumer: { max_delay: '600ms' } });

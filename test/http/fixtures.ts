@@ -62,7 +62,7 @@ export function setUp({
   const defaults = { timeoutMs: 30_000, maxResponseBytes: 1 << 20, signingSecrets: [] };
   const options = { ...defaults, hostCredentials: new Map(), ...rules };
   const handle = new AxiosHandle();
-  const caller = new HttpCaller(transport, options, new Map(named), handle);
+  const caller = new HttpCaller(transport, options, new Map(named), [], handle);
   const call = (origin, { timeoutMs = 30_000, idempotencyKey = 'job-1', ...fields } = {}) =>
     caller.call(callTo(origin, fields), { idempotencyKey, timeoutMs });
   return { transport, caller, http: handle.instance, call };

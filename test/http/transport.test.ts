@@ -73,6 +73,7 @@ describe('a call', () => {
     ['early hints', 'HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 202 OK\r\ncontent-length: 0\r\n\r\n', 202],
     ['a 100 Continue unasked', 'HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 OK\r\n\r\n', 201],
     ['a 201 in broken gzip', 'HTTP/1.1 201 OK\r\ncontent-encoding: gzip\r\n\r\nplain', 201],
+    ['a 201 cut short', 'HTTP/1.1 201 OK\r\ncontent-length: 9\r\n\r\nab', 201],
     ['a 204 that claims a body', 'HTTP/1.1 204 Done\r\ncontent-length: 5\r\n\r\n', 204],
   ])('makes sense of %s', async (_name, bytes, expected) => {
     const a = await serve((response) => response.socket.end(bytes));

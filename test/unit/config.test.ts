@@ -194,6 +194,7 @@ describe('problems', () => {
     [{ max_delay: '1s' }, /max_delay: expected at least 2m/],
     [{ backoff: ['fixed', '1s'] }, /backoff: .*a mix/],
     [{ backoff: [1000] }, /backoff\[0\]: .*with its unit/],
+    [{ backoff: 'exponential', x_delay: 0 }, /x_delay: expected more than 0/],
     [{ max_job_size: '16MiB' }, /up to 15MiB/],
     [{ api_queue: 'amq.mine' }, /api_queue: expected/],
     [{ api_queue: '“jobs”' }, /straight quotes/],

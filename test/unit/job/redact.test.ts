@@ -43,6 +43,14 @@ test('scrub hides secrets and URL parts, and leaves the sentence', () => {
   expect(scrub('a 401 after 1 try', ['a', '1', ''])).toBe('a 401 after 1 try');
 });
 
+test.each([
+  ['.NET', 'Tr0ub\\u002B4\\u0026\\u00E9\\u0027x'],
+  ['Go', "Tr0ub+4\\u0026é'x"],
+  ['HTML', 'Tr0ub+4&amp;é&#39;x'],
+])('scrub finds a secret as %s escapes it', (_who, echo) => {
+  expect(scrub(`got ${echo}.`, ["Tr0ub+4&é'x"])).toBe('got [hidden].');
+});
+
 test('secret headers are told from others by name', () => {
   const secret = ['Authorization', 'set-cookie', 'X-API-Key', 'apikey', 'X-Auth-Token', 'x-secret'];
   const plain = ['content-type', 'idempotency-key', 'www-authenticate', 'x-author', 'x-monkey'];
@@ -72,6 +80,8 @@ test('secrets are hidden inside any envelopes, and in jobs that are invalid', ()
     { headers: ['Authorization: Bearer Zq9'] },
     { headers: [{ name: 'Authorization', value: 'Zq9' }] },
     { body: 'user=u&password=Zq9' },
+    { body: 'user[password]=Zq9' },
+    { credential: 'u:Zq9' },
   );
   const wrappers = fc.constantFrom(
     (job) => ({ pattern: 'x', data: job }),

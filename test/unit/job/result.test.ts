@@ -35,11 +35,41 @@ test.each([
   ['', 'OK é', { body: 'OK é' }],
   ['application/soap+xml', '<a/>', { body: '<a/>' }],
   ['text/html; charset="ISO-8859-1"', Buffer.from('é', 'latin1'), { body: 'é' }],
+  ['text/html; charset=windows-1252', Buffer.from([0x80, 0x93]), { body: '€“' }],
   ['text/html; charset=nonsense', 'é', { body: 'é' }],
   ['image/png', Buffer.from([0xff, 0]), { body: '/wA=', encoding: 'base64' }],
 ])('a response of type %p, case %#, has its body in the result', (type, body, expected) => {
   const { response } = resultOf({ url }, responseOf(body, type));
   expect(response).toEqual({ status: 200, headers: expect.anything(), ...expected });
+});
+
+test.each([
+  ['zstd', { body: 'YWI=', encoding: 'base64' }],
+  ['UTF-8', { body: 'ab' }],
+])('a body that is still in the content-encoding %s is %j', (encoding, expected) => {
+  const response = responseOf('ab', 'text/plain', { 'content-encoding': encoding });
+  expect(resultOf({ url }, response).response).toMatchObject(expected);
+});
+
+test.each(['ssh://git@a.example/x', 'https://a.example,bob@b.example'])(
+  '%s is no credential',
+  (own) => {
+    expect(resultOf({ url, own }).own).toBe(own);
+  },
+);
+
+test('a credential in a form is left out, and its echo hidden', () => {
+  const job = { url, own: 'a=1&authentication=u%3Acorrect-horse&b=%7E' };
+  expect(resultOf(job, responseOf({ seen: 'correct-horse' }))).toMatchObject({
+    own: 'a=1&b=%7E',
+    response: { body: { seen: '[hidden]' } },
+  });
+});
+
+test('a password that is echoed as a number is hidden, and a longer number is not', () => {
+  const response = responseOf({ pin: 48151623, id: 9481516234 });
+  const { body } = resultOf({ url, authentication: 'u:48151623' }, response).response;
+  expect(body).toEqual({ pin: '[hidden]', id: 9481516234 });
 });
 
 test('a cut response is marked, and is never taken for a whole JSON value', () => {
