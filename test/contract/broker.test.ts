@@ -84,8 +84,10 @@ function brokerContract(options) {
     await broker.close();
     broker = await open();
     await send(inbox, ['marker']);
-    const seen = collect(inbox);
+    const seen = [];
+    const reader = broker.consume(inbox, 100, async (delivery) => (seen.push(delivery), DONE));
     await waitFor(() => seen.length > 0);
+    await reader.stop();
     expect(seen.map(text)).toEqual(['marker']);
   }
 
@@ -380,6 +382,23 @@ function brokerContract(options) {
       await send(inbox, numbered(500));
       await waitFor(() => seen.flat().length >= 500);
       expect(seen.flat().map(text).sort()).toEqual(numbered(500).sort());
+    });
+
+    test('stop without losing a burst of acks that come out of order', async () => {
+      // A quorum queue drops them only now and then.
+      for (let round = 0; round < 5; round++) {
+        const releases = [];
+        await send(inbox, numbered(200));
+        const hold = () => new Promise((resolve) => releases.push(() => resolve(DONE)));
+        const subscription = broker.consume(inbox, 512, hold);
+        await waitFor(() => releases.length === 200);
+        const stopping = subscription.stop();
+        await untilReady(inbox, 0);
+        for (const release of releases.slice(1)) release();
+        setImmediate(releases[0]);
+        await stopping;
+        await expectSettled(subscription);
+      }
     });
 
     test('stop by settling what they hold and taking no more', async () => {

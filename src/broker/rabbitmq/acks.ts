@@ -1,4 +1,5 @@
 import type { Channel, Message as AmqpMessage } from 'amqplib';
+import { ignore } from './timing.js';
 
 /** Settles the deliveries of one channel, with as few frames as is safe. */
 export class Acks {
@@ -37,6 +38,19 @@ export class Acks {
       if (covering) channel.ack(covering, true);
     });
   }
+}
+
+/**
+ * Resolves once the acks sent so far will outlast the channel. RabbitMQ holds back those for a busy
+ * quorum queue until it hears from that queue, and drops them if the channel closes first. A brief
+ * consumer makes it hear. The one message that this may take goes back with the channel.
+ */
+export async function secureAcks(channel: Channel, queue: string): Promise<void> {
+  // A quorum queue takes messages back in the order of their consumers' tags.
+  const consumerTag = 'the-last';
+  await channel.prefetch(1);
+  await channel.consume(queue, ignore, { consumerTag });
+  await channel.cancel(consumerTag);
 }
 
 function unlessClosed(settle: () => void): void {

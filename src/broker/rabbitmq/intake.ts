@@ -1,12 +1,13 @@
 import type { Channel, Message as AmqpMessage } from 'amqplib';
 import { WINDOW_BYTES } from '../broker.js';
-import { Acks } from './acks.js';
+import { Acks, secureAcks } from './acks.js';
 import { RabbitMqDelivery } from './delivery.js';
 import { isConsumerTimeout } from './failures.js';
 import { Fifo } from './fifo.js';
 import { closeChannel } from './link.js';
 import { Prefetch } from './prefetch.js';
 import { Settler, type Terms } from './settler.js';
+import { ignore, PATIENCE_MS, within } from './timing.js';
 
 interface Handling {
   readonly startedAt: number;
@@ -53,9 +54,12 @@ export class Intake {
   finish(): Promise<void> {
     this.open = false;
     const outcomes = [...this.handling.values()].map(({ stored }) => stored);
-    return (this.finished ??= Promise.all(outcomes).then(() => {
+    return (this.finished ??= Promise.all(outcomes).then(async () => {
       this.acks.flush();
-      return closeChannel(this.channel);
+      if (outcomes.length > 0) {
+        await within(PATIENCE_MS, secureAcks(this.channel, this.terms.queue).catch(ignore), ignore);
+      }
+      await closeChannel(this.channel);
     }));
   }
 

@@ -1,8 +1,9 @@
 import type { Channel, Message as AmqpMessage } from 'amqplib';
 import { BrokerUnavailableError, type Message, type ScanStep } from '../broker.js';
+import { secureAcks } from './acks.js';
 import type { Context } from './context.js';
 import { closeChannel } from './link.js';
-import { PATIENCE_MS, within } from './timing.js';
+import { ignore, PATIENCE_MS, within } from './timing.js';
 
 const FIRST_BATCH = 64;
 const MAX_BATCH = 2_000;
@@ -47,7 +48,11 @@ export class Scan {
       }
     } finally {
       // Closing keeps the order of what it gives back. On a quorum queue, a nack does not.
-      for (const channel of this.channels) await closeChannel(channel);
+      for (const channel of this.channels) {
+        const hasAcks = this.staying < depth && channel === this.channels.at(-1);
+        if (hasAcks) await this.ask(secureAcks(channel, this.queue)).catch(ignore);
+        await closeChannel(channel);
+      }
     }
   }
 
