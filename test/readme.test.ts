@@ -1,4 +1,4 @@
-import { exec } from 'node:child_process';
+import { exec, spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { afterTest, target } from './support/app.js';
+import { describeWhen } from './support/optional.js';
 import { freePort } from './support/rabbitmq.js';
 import { spawnService } from './support/service-process.js';
 import { answerJson } from './support/target.js';
@@ -64,7 +65,11 @@ describe('the README', () => {
     expect([install, others]).toEqual([expect.stringMatching(/^npm ci /), []]);
     expect(await checkout().run(demo)).toMatch(/retrying[^]*succeeded[^]*callback .*succeeded/);
   });
+});
 
+const describeCurl = describeWhen(!spawnSync('curl', ['--version']).error, 'curl on the PATH');
+
+describeCurl("the README's walk-through", () => {
   test('has a job, a subclass and commands that work together', async () => {
     const place = checkout();
     const partner = await target((response) => answerJson(response, '{}', 410));
