@@ -44,10 +44,11 @@ export class Credential {
       case 'bearer':
         return this.fixedHeader(`Bearer ${authentication.token}`, [authentication.token]);
       case 'api_key':
-        return this.fixedHeader(
+        // Its first word may be a scheme, or may be part of the key.
+        return this.fixedHeader(authentication.value, [
           authentication.value,
-          secretsOfHeader(this.header, authentication.value),
-        );
+          ...secretsOfHeader(this.header, authentication.value),
+        ]);
       case 'oauth2':
         return new OAuth2Sender(authentication, this.sender, this.tokenEndpointIdentity());
     }

@@ -10,7 +10,9 @@ export { showCall, showUrl } from './show-url.js';
 
 /** Text for people, without `secrets` or the credentials and query values of any URL in it. */
 export function scrub(text: string, secrets: readonly string[]): string {
-  return showUrlsIn(new EchoFilter(secrets).hide(withPlainEscapes(text)));
+  const echoes = new EchoFilter(secrets);
+  // Before too, since a secret may itself hold what looks like an escape.
+  return showUrlsIn(echoes.hide(withPlainEscapes(echoes.hide(text))));
 }
 
 /** Each JSON library escapes characters of its own choosing: .NET a `+`, Go an `&`. */

@@ -40,6 +40,14 @@ test("an echo of a named key without its scheme, or of the proxy's password, is 
   expect(await app.results()).toMatchObject([{ response: { body: '[hidden] Basic [hidden]' } }]);
 });
 
+test('an echo of a named key with a space in it is hidden whole', async () => {
+  const partner = await target((response, { headers }) => response.end(headers['x-api-key']));
+  const crm = { origins: partner.url, header: 'X-Api-Key', value: 'first-half second-half' };
+  const app = await startApp('embedded', { config: { credentials: { crm } } });
+  await app.publish({ url: partner.url, credential: 'crm' });
+  expect(await app.results()).toMatchObject([{ response: { body: '[hidden]' } }]);
+});
+
 test('an error page that echoes the query and the body leaves no secret in the history', async () => {
   const a = await target((response) => response.writeHead(400).end('bad k-123456 or pw-123456'));
   const app = await startApp('embedded', { consumer: { max_tries: 1 } });

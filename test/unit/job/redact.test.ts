@@ -51,6 +51,10 @@ test.each([
   expect(scrub(`got ${echo}.`, ["Tr0ub+4&é'x"])).toBe('got [hidden].');
 });
 
+test('scrub finds a secret that holds what looks like an escape', () => {
+  expect(scrub('got Tr0ub\\u0041dor.', ['Tr0ub\\u0041dor'])).toBe('got [hidden].');
+});
+
 test('secret headers are told from others by name', () => {
   const secret = ['Authorization', 'set-cookie', 'X-API-Key', 'apikey', 'X-Auth-Token', 'x-secret'];
   const plain = ['content-type', 'idempotency-key', 'www-authenticate', 'x-author', 'x-monkey'];
