@@ -2,9 +2,9 @@ import type { AxiosRequestConfig, AxiosResponse } from 'axios';
 import { errorMessage } from '../error-message.js';
 import { formatDuration } from '../job/duration.js';
 import { CallResponse } from '../job/response.js';
+import { within } from '../within.js';
 import type { AxiosHandle, OutgoingCall } from './axios-handle.js';
 import { timedOut } from './call-error.js';
-import { within } from './deadline.js';
 import type { CallOutcome } from './outcome.js';
 
 function serialize(data: unknown): string {

@@ -1,7 +1,8 @@
 import type { CallResponse } from '../job/response.js';
+import { within } from '../within.js';
 import { basicAuthorization } from './basic.js';
 import { timedOut } from './call-error.js';
-import { msSince, within } from './deadline.js';
+import { msSince } from './deadline.js';
 import type { Authentication } from './options.js';
 import type { CallError, CallOutcome } from './outcome.js';
 import { USER_AGENT, type Sender, type TlsIdentity, type WireRequest } from './request.js';

@@ -2,8 +2,8 @@ import type { LookupAddress } from 'node:dns';
 import { lookup as systemLookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { errorMessage } from '../error-message.js';
+import { within } from '../within.js';
 import { ConnectError } from './call-error.js';
-import { within } from './deadline.js';
 import { RecentMap } from './recent-map.js';
 
 export type Lookup = (host: string) => Promise<LookupAddress[]>;

@@ -3,7 +3,7 @@ import type { Broker } from '../broker/broker.js';
 import type { ConsumerEvents } from '../consumer/events.js';
 import type { ConsumerOptions } from '../consumer/options.js';
 import type { Worker } from '../consumer/worker.js';
-import { within } from '../http/deadline.js';
+import { within } from '../within.js';
 import { prometheusText } from './metrics-family.js';
 import { brokerFamilies, processFamilies, workerFamilies } from './metrics-gauges.js';
 import { Tally } from './metrics-tally.js';

@@ -1,4 +1,5 @@
 import type { Channel, Message as AmqpMessage } from 'amqplib';
+import { within } from '../../within.js';
 import { WINDOW_BYTES } from '../broker.js';
 import { Acks, secureAcks } from './acks.js';
 import { RabbitMqDelivery } from './delivery.js';
@@ -7,7 +8,7 @@ import { Fifo } from './fifo.js';
 import { closeChannel } from './link.js';
 import { Prefetch } from './prefetch.js';
 import { Settler, type Terms } from './settler.js';
-import { ignore, PATIENCE_MS, within } from './timing.js';
+import { ignore, PATIENCE_MS } from './timing.js';
 
 interface Handling {
   readonly startedAt: number;

@@ -4,10 +4,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { AmqpConnectionManagerClass } from 'amqp-connection-manager';
 import type { Channel, ChannelModel, ConfirmChannel } from 'amqplib';
 import { errorMessage } from '../../error-message.js';
+import { within } from '../../within.js';
 import { BrokerUnavailableError } from '../broker.js';
 import type { RabbitMqOptions } from '../options.js';
 import { explainConnectFailure, withoutCredentials } from './failures.js';
-import { ignore, PATIENCE_MS, RETRY_PAUSE_MS, within } from './timing.js';
+import { ignore, PATIENCE_MS, RETRY_PAUSE_MS } from './timing.js';
 
 /** Either side gives up after two or three silent intervals. */
 const HEARTBEAT_SECONDS = 5;

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Channel, Message as AmqpMessage } from 'amqplib';
 import { errorMessage } from '../../error-message.js';
+import { within } from '../../within.js';
 import type { Listener, Message } from '../broker.js';
 import type { Context } from './context.js';
 import type { SpareChannel } from './spare-channel.js';
 import { CANCELLED, StandingConsumer } from './standing-consumer.js';
-import { ignore, PATIENCE_MS, REBIND_INTERVAL_MS, RETRY_PAUSE_MS, within } from './timing.js';
+import { ignore, PATIENCE_MS, REBIND_INTERVAL_MS, RETRY_PAUSE_MS } from './timing.js';
 
 /** Beyond these, the oldest messages are dropped. */
 const LIMITS = { 'x-max-length': 10_000, 'x-max-length-bytes': 64 * 1024 * 1024 };

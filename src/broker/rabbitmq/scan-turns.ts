@@ -1,9 +1,10 @@
+import { within } from '../../within.js';
 import { BrokerUnavailableError, type Message, type QueueStats, type ScanStep } from '../broker.js';
 import type { Context } from './context.js';
 import { replyCode, RESOURCE_LOCKED } from './failures.js';
 import { Scan } from './scan.js';
 import type { SpareChannel } from './spare-channel.js';
-import { ignore, pause, pauseAfterMs, within } from './timing.js';
+import { ignore, pause, pauseAfterMs } from './timing.js';
 
 const MAX_TURN_WAIT_MS = 60_000;
 /** How long a caller that has seen all it wants waits for the queue to be put back in order. */

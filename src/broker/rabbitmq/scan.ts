@@ -1,9 +1,10 @@
 import type { Channel, Message as AmqpMessage } from 'amqplib';
+import { within } from '../../within.js';
 import { BrokerUnavailableError, type Message, type ScanStep } from '../broker.js';
 import { secureAcks } from './acks.js';
 import type { Context } from './context.js';
 import { closeChannel } from './link.js';
-import { ignore, PATIENCE_MS, within } from './timing.js';
+import { ignore, PATIENCE_MS } from './timing.js';
 
 const FIRST_BATCH = 64;
 const MAX_BATCH = 2_000;

@@ -17,14 +17,3 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
 export function pauseAfterMs(failures: number): number {
   return Math.min(25 * 2 ** failures, RETRY_PAUSE_MS);
 }
-
-/** The outcome of `work`, or that of `late` if it takes longer than `ms`. */
-export async function within<T>(ms: number, work: Promise<T>, late: () => T): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
-  const timeout = new Promise((resolve) => (timer = setTimeout(resolve, ms)));
-  try {
-    return await Promise.race([work, timeout.then(late)]);
-  } finally {
-    clearTimeout(timer);
-  }
-}
