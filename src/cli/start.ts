@@ -16,6 +16,8 @@ import { logStrayErrors } from './stray-errors.js';
 export async function start({ config }: { config?: string }): Promise<number> {
   // Where memory is plentiful, V8 would let garbage reach three times the live heap.
   setFlagsFromString('--heap-growing-percent=80');
+  // V8 would take the parts of waiting jobs for long-lived, and free them only in full collections.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const settings = loadSettings(config);
   const log = createLog(settings.log);
   logStrayErrors(log);

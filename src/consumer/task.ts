@@ -110,8 +110,11 @@ export function followUpTask(
 ): Task | undefined {
   const call = stage === 'callback' ? job.callback : job.failureCallback;
   if (!call) return undefined;
-  const message = new FollowUpMessage(trace, () => followUpBody(job, stage, id, fallbackBody));
-  const { overrides } = job;
+  // Only the job's bytes are kept for this, so that the rest of it can be freed.
+  const { overrides, document } = job;
+  const { bytes } = document;
+  const writeBody = (): Buffer => followUpBody(bytes, stage, call, id, fallbackBody);
+  const message = new FollowUpMessage(trace, writeBody);
   return { id, stage, message, call: withFallbackBody(call, fallbackBody), overrides, trace };
 }
 

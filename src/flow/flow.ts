@@ -161,12 +161,15 @@ export class Flow implements Gate {
   /** Starts up to `most` waiting jobs. The loop meets a host again after moving it to the end. */
   private serve(now: number, most: number): void {
     for (const [host, line] of this.lines) {
-      if (!this.mayStart(host, line[0]!.applicant, now)) continue;
-      const waiter = line.shift()!;
-      this.lines.delete(host);
-      if (line.length > 0) this.lines.set(host, line);
-      waiter.resolve(this.start(host, waiter.applicant, now));
-      if (--most === 0) return;
+      while (line.length > 0 && this.mayStart(host, line[0]!.applicant, now)) {
+        const waiter = line.shift()!;
+        const yieldsTurn = this.lines.size > 1;
+        if (yieldsTurn || line.length === 0) this.lines.delete(host);
+        if (yieldsTurn && line.length > 0) this.lines.set(host, line);
+        waiter.resolve(this.start(host, waiter.applicant, now));
+        if (--most === 0) return;
+        if (yieldsTurn) break;
+      }
     }
   }
 

@@ -1,3 +1,4 @@
+import { Roster } from '../roster.js';
 import { DOWN_AFTER_MS, type Host, type HostState } from './host.js';
 
 /** Below this, a concurrency is taken to be meant strictly: only calls that hang are let exceed it. */
@@ -19,6 +20,7 @@ export interface Slot {
   readonly startedAt: number;
   pool: Pool;
   ageMs: number;
+  place: number;
 }
 
 /**
@@ -26,7 +28,7 @@ export interface Slot {
  * kinds have left, so the room for hosts that answer shrinks by halves and does not run out.
  */
 export class Slots {
-  private readonly taken = new Set<Slot>();
+  private readonly taken = new Roster<Slot>();
   private readonly pools: Record<Pool, number> = { new: 0, prompt: 0, slow: 0, overdue: 0 };
   /** Overdue calls that are old enough to have hung. */
   private hung = 0;
@@ -68,14 +70,14 @@ export class Slots {
   }
 
   take(host: Host, now: number): Slot {
-    const slot = { host, startedAt: now, pool: POOL_OF[host.state], ageMs: 0 };
-    this.taken.add(slot);
+    const slot = { host, startedAt: now, pool: POOL_OF[host.state], ageMs: 0, place: 0 };
+    slot.place = this.taken.add(slot);
     this.count(slot, 1);
     return slot;
   }
 
   free(slot: Slot): void {
-    this.taken.delete(slot);
+    this.taken.vacate(slot.place);
     if (hasHung(slot)) this.hung--;
     this.count(slot, -1);
   }
@@ -84,7 +86,7 @@ export class Slots {
   age(tickMs: number): void {
     const called = new Set<Host>();
     this.hung = 0;
-    for (const slot of this.taken) {
+    for (const slot of this.taken.list()) {
       called.add(slot.host);
       slot.ageMs += tickMs;
       if (slot.pool !== 'overdue' && slot.ageMs > slot.host.patienceMs) {

@@ -1,6 +1,6 @@
 import { readFields } from './fields.js';
-import type { Call, Job } from './job.js';
-import { RawJson, jsonObject, objectText, type JsonDocument } from './json-document.js';
+import type { Call } from './job.js';
+import { JsonDocument, RawJson, jsonObject, objectText } from './json-document.js';
 import { JSON_TYPE, isJsonType } from './media-type.js';
 import { expectsBody } from './request-body.js';
 
@@ -13,16 +13,14 @@ export function withFallbackBody(call: Call, fallbackBody: Buffer): Call {
 
 /** A callback as a job of its own, which parses to the same request as `withFallbackBody` gives. */
 export function followUpBody(
-  job: Job,
+  jobBytes: Buffer,
   which: 'callback' | 'failure_callback',
+  call: Call,
   id: string,
   fallbackBody: Buffer,
 ): Buffer {
-  const call = which === 'callback' ? job.callback : job.failureCallback;
-  const jobFields = readFields(job.document);
-  const source = jobFields.get(which === 'callback' ? 'callback_data' : which);
-  if (!call || !source) throw new Error(`the job has no ${which}`);
-  const fields = readFields(source);
+  const jobFields = readFields(JsonDocument.parse(jobBytes));
+  const fields = readFields(jobFields.get(which === 'callback' ? 'callback_data' : which)!);
   const headers = fields.get('headers');
   const isFallback = takesFallback(call);
   // Any `authentication` key, even null, keeps a member of that name in the body.

@@ -10,6 +10,7 @@ export const CLOSE_OBJECT = 0x7d;
 const SPACE = 0x20;
 const COLON = 0x3a;
 const BACKSLASH = 0x5c;
+const NEEDS_ESCAPE = /[^ !#-[\]-\ud7ff]/;
 
 export interface Outline {
   /** Where the outermost value's own brackets, colons and commas are. */
@@ -66,6 +67,11 @@ export function valueEnd(text: string, start: number): number {
 
 export function decodeString(literal: string): string {
   return literal.includes('\\') ? (JSON.parse(literal) as string) : literal.slice(1, -1);
+}
+
+/** What JSON.stringify gives, which is several times slower where nothing needs an escape. */
+export function encodeString(text: string): string {
+  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
 }
 
 export function withoutSpace(text: string): string {

@@ -2,14 +2,13 @@ import { EchoFilter } from './echo-filter.js';
 import { fieldNamed } from './fields.js';
 import type { Job } from './job.js';
 import { rewriteJson } from './json-rewrite.js';
-import { memoized } from './memoized.js';
+import { encodeString } from './json-scan.js';
 import type { CallResponse } from './response.js';
 import { HIDDEN, isSecretHeader, secretsOf } from './secrets.js';
 import { withoutUserinfoIn } from './show-url.js';
 import { withoutCredentials } from './without-credentials.js';
 
 const CREDENTIAL_NAME = /authentication|headers|\\u00(?:2f|3a|[4-7])/i;
-const quoted = memoized((name) => JSON.stringify(name));
 const URL_START = /:\\*\//;
 
 /** Other JSON is copied unread. An @ alone is only an e-mail address. */
@@ -32,7 +31,7 @@ export function buildResult(
   const members = publicMembers(job, secrets);
   const answer = responseJson(response, new EchoFilter(secrets));
   return Buffer.from(
-    `{${members}"job_id":${JSON.stringify(id)},"tries":${tries},"response":${answer}}`,
+    `{${members}"job_id":${encodeString(id)},"tries":${tries},"response":${answer}}`,
   );
 }
 
@@ -45,7 +44,7 @@ function publicMembers(job: Job, secrets: string[]): string {
     if (name === 'tries' || name === 'response') continue;
     const json = member.compactText;
     const isClean = field !== 'headers' && !mayHoldCredential(json);
-    members += `${quoted(name)}:${isClean ? json : withoutCredentials(json, name, secrets)},`;
+    members += `${encodeString(name)}:${isClean ? json : withoutCredentials(json, name, secrets)},`;
   }
   return members;
 }

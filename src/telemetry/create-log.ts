@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import sonicBoom from 'sonic-boom';
+import { encodeString } from '../job/json-scan.js';
 import { type Log, type LogMethod, silentLog } from '../log.js';
 
 export interface LogOptions {
@@ -36,9 +37,20 @@ function jsonLog(least: LogOptions['level']): Log {
   });
   return logFrom(least, (level) => (fields, msg) => {
     if (!lines) setImmediate(flush);
-    const members = JSON.stringify(fields).slice(1, -1);
-    lines += `{"level":"${level}","time":${Date.now()},${members}${members && ','}"msg":${JSON.stringify(msg)}}\n`;
+    lines += `{"level":"${level}","time":${Date.now()}${jsonMembers(fields)},"msg":${encodeString(msg)}}\n`;
   });
+}
+
+/** Each after a comma. */
+function jsonMembers(fields: Record<string, unknown>): string {
+  let members = '';
+  for (const name in fields) {
+    const value = fields[name];
+    if (typeof value === 'string') members += `,"${name}":${encodeString(value)}`;
+    else if (Number.isFinite(value)) members += `,"${name}":${value as number}`;
+    else if (value !== undefined) members += `,"${name}":${JSON.stringify(value)}`;
+  }
+  return members;
 }
 
 function textLog(least: LogOptions['level']): Log {

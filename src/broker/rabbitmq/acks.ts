@@ -15,7 +15,8 @@ export class Acks {
 
   ack(message: AmqpMessage): void {
     this.held.delete(message.fields.deliveryTag);
-    if (this.due.push(message) === 1) process.nextTick(() => this.flush());
+    // Not on the next tick, which comes after each socket's answer and so after each job.
+    if (this.due.push(message) === 1) setImmediate(() => this.flush());
   }
 
   nack(message: AmqpMessage, requeue: boolean): void {

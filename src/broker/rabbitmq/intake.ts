@@ -1,4 +1,5 @@
 import type { Channel, Message as AmqpMessage } from 'amqplib';
+import { Roster } from '../../roster.js';
 import { within } from '../../within.js';
 import { WINDOW_BYTES } from '../broker.js';
 import { Acks, secureAcks } from './acks.js';
@@ -11,6 +12,7 @@ import { Settler, type Terms } from './settler.js';
 import { ignore, PATIENCE_MS } from './timing.js';
 
 interface Handling {
+  readonly delivery: RabbitMqDelivery;
   readonly startedAt: number;
   readonly stored: Promise<boolean>;
 }
@@ -24,7 +26,7 @@ export class Intake {
   private readonly acks: Acks;
   private readonly settler: Settler;
   private readonly heldBack = new Fifo<AmqpMessage>();
-  private readonly handling = new Map<RabbitMqDelivery, Handling>();
+  private readonly handling = new Roster<Handling>();
   private roomBytes = WINDOW_BYTES;
   private open = true;
   private finished: Promise<void> | undefined;
@@ -54,7 +56,7 @@ export class Intake {
   /** Lets those being handled settle. Closing the channel gives back the others. */
   finish(): Promise<void> {
     this.open = false;
-    const outcomes = [...this.handling.values()].map(({ stored }) => stored);
+    const outcomes = this.handling.list().map(({ stored }) => stored);
     return (this.finished ??= Promise.all(outcomes).then(async () => {
       this.acks.flush();
       if (outcomes.length > 0) {
@@ -65,7 +67,7 @@ export class Intake {
   }
 
   private noteOverruns(): void {
-    for (const [delivery, { stored, startedAt }] of this.handling) {
+    for (const { delivery, stored, startedAt } of this.handling.list()) {
       this.terms.overruns.add(delivery, stored, startedAt);
     }
   }
@@ -83,9 +85,9 @@ export class Intake {
     const delivery = new RabbitMqDelivery(raw, this.terms.context.topologies.read(raw), this);
     this.roomBytes -= raw.content.length;
     const stored = this.settler.settle(raw, delivery);
-    this.handling.set(delivery, { stored, startedAt: performance.now() });
+    const place = this.handling.add({ delivery, stored, startedAt: performance.now() });
     void stored.then(() => {
-      this.handling.delete(delivery);
+      this.handling.vacate(place);
       this.roomBytes += raw.content.length;
       if (this.open) this.prefetch.settled(raw);
       while (this.heldBack.size > 0 && this.hasRoom()) this.handle(this.heldBack.shift()!);

@@ -1,5 +1,6 @@
 import type { Message as AmqpMessage, ConfirmChannel } from 'amqplib';
 import { errorMessage } from '../../error-message.js';
+import { Roster } from '../../roster.js';
 import type { Message } from '../broker.js';
 import type { Route } from './delay-line.js';
 import { NO_ROUTE, UnstorableError } from './failures.js';
@@ -22,9 +23,9 @@ export class Sender {
   private bufferFull = false;
   private channelError: Error | undefined;
   private readonly waiting = new Fifo<Parcel>();
-  private readonly unconfirmed = new Set<Parcel>();
+  private readonly unconfirmed = new Roster<Parcel>();
   private readonly returned = new Set<Parcel>();
-  private oldestAtReview: Parcel | undefined;
+  private unconfirmedAtReview = new WeakSet<Parcel>();
   private stuck: Parcel | undefined;
 
   constructor(
@@ -38,13 +39,13 @@ export class Sender {
 
   /** Where a parcel was going that has stayed unconfirmed from one review to the next. */
   get stuckRoute(): Route | undefined {
-    return this.stuck && this.unconfirmed.has(this.stuck) ? this.stuck.route : undefined;
+    return this.stuck?.route;
   }
 
   review(): void {
-    const [oldest] = this.unconfirmed;
-    this.stuck = oldest === this.oldestAtReview ? oldest : undefined;
-    this.oldestAtReview = oldest;
+    const parcels = this.unconfirmed.list();
+    this.stuck = parcels.find((parcel) => this.unconfirmedAtReview.has(parcel));
+    this.unconfirmedAtReview = new WeakSet(parcels);
   }
 
   send(parcel: Parcel): void {
@@ -77,6 +78,7 @@ export class Sender {
     const { exchange, routingKey, headers, mandatory, expiration } = parcel.route;
     const { body, properties } = parcel.message;
     const { contentType, correlationId, messageId, replyTo } = properties;
+    const place = this.unconfirmed.add(parcel);
     try {
       this.bufferFull = !channel.publish(
         exchange,
@@ -84,10 +86,10 @@ export class Sender {
         body,
         // prettier-ignore
         { persistent: true, mandatory, headers, expiration, contentType, correlationId, messageId, replyTo },
-        (error: Error | null) => this.confirmed(parcel, error),
+        (error: Error | null) => this.confirmed(parcel, place, error),
       );
-      this.unconfirmed.add(parcel);
     } catch (error) {
+      this.unconfirmed.vacate(place);
       const closed = (error as Error).name === 'IllegalOperationError';
       const failure = closed
         ? this.link.unavailable()
@@ -96,8 +98,9 @@ export class Sender {
     }
   }
 
-  private confirmed(parcel: Parcel, error: Error | null): void {
-    this.unconfirmed.delete(parcel);
+  private confirmed(parcel: Parcel, place: number, error: Error | null): void {
+    this.unconfirmed.vacate(place);
+    if (parcel === this.stuck) this.stuck = undefined;
     if (this.returned.size > 0 && this.returned.delete(parcel)) {
       const { exchange, routingKey } = parcel.route;
       const text = `No queue is bound to exchange "${exchange}" for routing key "${routingKey}"`;
@@ -110,7 +113,7 @@ export class Sender {
 
   /** A return comes before its confirm but has no number, so every lookalike is taken to be it. */
   private markReturned({ fields, content }: AmqpMessage): void {
-    for (const parcel of this.unconfirmed) {
+    for (const parcel of this.unconfirmed.list()) {
       const { exchange, routingKey } = parcel.route;
       const sameRoute = exchange === fields.exchange && routingKey === fields.routingKey;
       if (sameRoute && content.equals(parcel.message.body)) this.returned.add(parcel);

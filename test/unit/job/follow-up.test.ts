@@ -26,7 +26,9 @@ test('a stored callback parses to the same request as one made at once', () => {
     fc.property(callback, (fields) => {
       const job = jobOf({ url, delay: '1s', callbackData: fields, failure_callback: fields });
       for (const which of ['callback', 'failure_callback']) {
-        const stored = jobOf(followUpBody(job, which, 'id-1', fallback));
+        const stored = jobOf(
+          followUpBody(job.document.bytes, which, job.callback, 'id-1', fallback),
+        );
         expect(stored.call).toEqual(withFallbackBody(job.callback, fallback));
         expect(stored).toMatchObject({ id: 'id-1', callback: undefined, delayMs: undefined });
       }
@@ -53,7 +55,8 @@ test('the deepest job and the deepest response still make a callback that parses
   const job = jobAt(1000);
   for (const depth of [1000, 100_000]) {
     const result = buildResult(job, 'id', 1, responseOf(nested(depth)), []);
-    expect(jobOf(followUpBody(job, 'callback', 'id', result)).call.body.equals(result)).toBe(true);
+    const stored = followUpBody(job.document.bytes, 'callback', job.callback, 'id', result);
+    expect(jobOf(stored).call.body.equals(result)).toBe(true);
   }
   expect(() => jobAt(1001)).toThrow('nested more than 1000 levels');
 });
