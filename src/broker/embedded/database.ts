@@ -32,7 +32,7 @@ export class Database {
       this.connection.exec(`
         PRAGMA store.synchronous = FULL;
         PRAGMA fullfsync = ON;
-        PRAGMA store.cache_size = -16000;
+        PRAGMA store.cache_size = -4000;
         PRAGMA store.journal_size_limit = ${32 * 2 ** 20};
         PRAGMA busy_timeout = 0`);
     } catch (error) {
