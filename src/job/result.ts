@@ -13,7 +13,8 @@ const URL_START = /:\\*\//;
 
 /** Other JSON is copied unread. An @ alone is only an e-mail address. */
 function mayHoldCredential(json: string): boolean {
-  return CREDENTIAL_NAME.test(json) || (json.includes('@') && URL_START.test(json));
+  if (CREDENTIAL_NAME.test(json)) return true;
+  return json.includes('@') && json.includes('/') && URL_START.test(json);
 }
 
 /**
