@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { InvalidJobError } from '../../../src/job/job.js';
 import { RawJson, jsonObject } from '../../../src/job/json-document.js';
+import { encodeString } from '../../../src/job/json-scan.js';
 import { documentOf, jsonTokens, seeded } from './fixtures.js';
 
 test('members and items are the exact text of their part', () => {
@@ -15,6 +16,14 @@ test('members and items are the exact text of their part', () => {
     }),
     seeded,
   );
+});
+
+test('a string is encoded as JSON.stringify does it, whichever code unit it holds', () => {
+  const texts = Array.from({ length: 0x10000 }, (_, unit) => `a${String.fromCharCode(unit)}`);
+  const differing = ['', '😀', ...texts].filter(
+    (text) => encodeString(text) !== JSON.stringify(text),
+  );
+  expect(differing).toEqual([]);
 });
 
 test('only an object has members, and only an array has items', () => {
