@@ -4,7 +4,6 @@ import { formatDuration } from '../job/duration.js';
 import { CallResponse } from '../job/response.js';
 import { within } from '../within.js';
 import type { AxiosHandle, OutgoingCall } from './axios-handle.js';
-import { timedOut } from './call-error.js';
 import type { CallOutcome } from './outcome.js';
 
 function serialize(data: unknown): string {
@@ -28,7 +27,7 @@ export function callThroughInterceptors(
 ): Promise<CallOutcome> {
   const { defaults } = handle.instance;
   const text = call.body?.toString();
-  let isSending = false;
+  let sending: Promise<CallOutcome> | undefined;
   let sent: CallOutcome | undefined;
   let ownError: unknown;
   let untouchedData: string | undefined;
@@ -54,9 +53,9 @@ export function callThroughInterceptors(
     ],
     adapter: async (config) => {
       const changed = await handle.toCall(config);
-      isSending = true;
-      sent = await send({ ...changed, credential: call.credential });
-      isSending = false;
+      sending = send({ ...changed, credential: call.credential });
+      sent = await sending;
+      sending = undefined;
       try {
         return handle.settle(sent, config);
       } catch (error) {
@@ -87,9 +86,10 @@ export function callThroughInterceptors(
         ? sent
         : failed(`an interceptor threw: ${errorMessage(error)}`),
     );
+  // A send under way has the same deadline, and may end in a response even then.
   return within(timeoutMs, outcome, () =>
-    isSending
-      ? { error: timedOut(timeoutMs) }
+    sending
+      ? sending.then((atDeadline) => within(0, outcome, () => atDeadline))
       : failed(`an interceptor did not finish within ${formatDuration(timeoutMs)}`),
   );
 }

@@ -62,6 +62,17 @@ describe('interceptors on job calls', () => {
     expect(intercepted).toEqual(plain);
   });
 
+  it.each([
+    [201, { response: { status: 201, headers: { 'x-seen': 'yes' } } }],
+    [200, { error: { kind: 'timeout' } }],
+  ])('leave a %d whose body stalls as it is without them', async (status, expected) => {
+    const a = await serve((response) => response.writeHead(status).write('part'));
+    const { call, http } = setUp();
+    http.interceptors.request.use((config) => config);
+    http.interceptors.response.use((answer) => (answer.headers.set('x-seen', 'yes'), answer));
+    expect(await call(a.origin, { timeoutMs: 200 })).toMatchObject(expected);
+  });
+
   it('can change the request and the response', async () => {
     const a = await serve(answerJson);
     const { call, http } = setUp();
