@@ -1,3 +1,5 @@
+// Not the global, which a user's test may fake, so that the flush would never come.
+import { setImmediate } from 'node:timers';
 import { timedOut } from './call-error.js';
 import { ConnectionPool } from './connection-pool.js';
 import { Dialer } from './dialer.js';

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import { jest } from '@jest/globals';
 import { ConnectionPool } from '../../src/http/connection-pool.js';
 import { Dialer } from '../../src/http/dialer.js';
 import { EgressGuard } from '../../src/http/egress.js';
@@ -47,6 +48,14 @@ describe('a call', () => {
       'user-agent': 'QueuePro',
       traceparent: 'trace',
     });
+  });
+
+  it("ends under a test's fake timers", async () => {
+    const a = await serve();
+    const { call } = setUp();
+    jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask'] });
+    afterTest(() => jest.useRealTimers());
+    expect((await call(a.origin)).response.status).toBe(200);
   });
 
   it("keeps a job's own idempotency key", async () => {

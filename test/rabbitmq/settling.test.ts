@@ -40,6 +40,23 @@ describeRabbitMq('settling deliveries on RabbitMQ', () => {
     expect(await scanTexts(broker, dead)).toEqual(['same', 'same']);
   });
 
+  test('sends the acks of the turn in which it is closed', async () => {
+    const { api, topology } = makeTopology();
+    const broker = open();
+    broker.declare(topology);
+    await broker.publish([outgoing(api, 'done'), outgoing(api, 'unfinished')]);
+    const finishers = [];
+    broker.consume(api, 8, () => new Promise((resolve) => finishers.push(resolve)));
+    await waitFor(() => finishers.length === 2);
+
+    finishers[0]({ successors: [] });
+    await broker.close();
+
+    const observer = open();
+    await waitFor(async () => (await observer.stats(api)).ready > 0);
+    expect(await scanTexts(observer, api)).toEqual(['unfinished']);
+  });
+
   test('runs one that another process rejected, and acks its last try', async () => {
     const { api, dead, broker, producer } = await loopingQueue();
     await broker.publish([outgoing(api, 'job')]);

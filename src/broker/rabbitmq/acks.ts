@@ -1,3 +1,5 @@
+// Not the global, which a user's test may fake, so that the flush would never come.
+import { setImmediate } from 'node:timers';
 import type { Channel, Message as AmqpMessage } from 'amqplib';
 import { ignore } from './timing.js';
 

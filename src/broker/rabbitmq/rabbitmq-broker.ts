@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Log } from '../../log.js';
 import type {
   Broker,
@@ -127,8 +128,8 @@ export class RabbitMqBroker implements Broker {
   async close(): Promise<void> {
     this.closed.abort();
     clearInterval(this.repairTimer);
-    // Acks are written on the next turn, and must not be overtaken by the goodbye.
-    await new Promise(setImmediate);
+    // An ack takes a turn to be gathered and another to be written. The goodbye must not overtake it.
+    for (let turn = 0; turn < 3; turn++) await nextTurn();
     await Promise.all([this.publishing.close(), this.consuming.close()]);
   }
 
