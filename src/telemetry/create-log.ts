@@ -48,7 +48,7 @@ function jsonMembers(fields: Record<string, unknown>): string {
     const value = fields[name];
     if (typeof value === 'string') members += `,"${name}":${encodeString(value)}`;
     else if (Number.isFinite(value)) members += `,"${name}":${value as number}`;
-    else if (value !== undefined) members += `,"${name}":${JSON.stringify(value)}`;
+    else if (value !== undefined) members += `,"${name}":${JSON.stringify(value) ?? 'null'}`;
   }
   return members;
 }

@@ -9,13 +9,23 @@ test('a JSON log line is one line of JSON, whatever its fields and message hold'
     const text = 'a "b" \\\\ \\n\\u001b \\ud800 é';
     log.debug({}, 'below the level');
     log.info({}, '');
-    log.warn({ text, n: -1.5, nan: NaN, absent: undefined, none: null, list: [true] }, text);`;
+    log.warn({ text, n: -1.5, nan: NaN, absent: undefined, none: null, list: [true], type: Map }, text);`;
   const output = execFileSync(process.execPath, ['--input-type=module', '-e', program]);
 
   const lines = output.toString().trimEnd().split('\n');
   const [text, time] = ['a "b" \\ \n\u001b \ud800 é', expect.any(Number)];
   expect(lines.map((line) => JSON.parse(line))).toEqual([
     { level: 'info', time, msg: '' },
-    { level: 'warn', time, text, n: -1.5, nan: null, none: null, list: [true], msg: text },
+    {
+      level: 'warn',
+      time,
+      text,
+      n: -1.5,
+      nan: null,
+      none: null,
+      list: [true],
+      type: null,
+      msg: text,
+    },
   ]);
 });
