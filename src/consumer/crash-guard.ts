@@ -33,7 +33,16 @@ export class CrashGuard {
     // A suspect that is set aside has not crashed anything this time, and starts afresh.
     const { body, properties, persistent } = delivery;
     const headers = without(delivery.headers, [HEADER.crashes]);
-    const cleared = { body, headers, properties, persistent, redelivered: false, revoked: false };
+    const cleared: Delivery = {
+      body,
+      headers,
+      properties,
+      persistent,
+      redelivered: false,
+      get revoked() {
+        return delivery.revoked;
+      },
+    };
     const run = (): Promise<Settlement> => this.runner.handle(cleared, { urgent: true });
     return crashes < ALONE ? this.together(run) : this.solitude.alone(run);
   }

@@ -151,5 +151,5 @@ function copyOf({ body, headers, properties }: JobMessage): JobMessage {
 
 function documentOf(source: JobSource): JsonDocument {
   if (source instanceof JsonDocument) return source;
-  return JsonDocument.parse(Buffer.isBuffer(source) ? source : jsonObject(source));
+  return JsonDocument.parse(Buffer.isBuffer(source) ? Buffer.from(source) : jsonObject(source));
 }

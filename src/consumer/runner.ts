@@ -63,14 +63,15 @@ export class Runner {
       if (!task.call) return await this.runHandleSuccess(task);
       const admission = await this.admit(task, task.call, delivery, source);
       if (admission.answer !== 'call') return await this.postpone(task, task.call, admission);
-      if (delivery.revoked) {
-        // The broker has taken it back while it waited, and will deliver it again.
-        admission.done();
-        return SETTLED;
-      }
       const thisTry = new Try(task, this.parts, this.gate);
-      const outcome = await this.call(task, task.call, thisTry.number);
-      admission.done(outcome);
+      let outcome: CallOutcome | undefined;
+      try {
+        // The broker has taken it back while it waited, and will deliver it again.
+        if (delivery.revoked) return SETTLED;
+        outcome = await this.call(task, task.call, thisTry.number);
+      } finally {
+        admission.done(outcome);
+      }
       return await this.judge(task, thisTry, outcome, delivery);
     } catch (error) {
       // Handing it back would repeat the call for as long as the fault lasts.

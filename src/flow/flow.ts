@@ -163,12 +163,15 @@ export class Flow implements Gate {
     for (const [host, line] of this.lines) {
       while (line.length > 0 && this.mayStart(host, line[0]!.applicant, now)) {
         const waiter = line.shift()!;
-        const yieldsTurn = this.lines.size > 1;
-        if (yieldsTurn || line.length === 0) this.lines.delete(host);
-        if (yieldsTurn && line.length > 0) this.lines.set(host, line);
+        // A lone host stays where it is, since a Map that is rewritten for each job makes garbage.
+        const makesWay = line.length === 0 || this.lines.size > 1;
+        if (makesWay) {
+          this.lines.delete(host);
+          if (line.length > 0) this.lines.set(host, line);
+        }
         waiter.resolve(this.start(host, waiter.applicant, now));
         if (--most === 0) return;
-        if (yieldsTurn) break;
+        if (makesWay) break;
       }
     }
   }
