@@ -43,7 +43,7 @@ const bullMq =
     };
   };
 
-async function nestRmq(rig) {
+const onRabbitMq = (worker, messageOf) => async (rig) => {
   const url = await ownRabbitMq(rig);
   const connection = await amqp.connect(url);
   rig.after(() => connection.close());
@@ -52,21 +52,28 @@ async function nestRmq(rig) {
   return {
     publish(jobs) {
       for (const data of jobs) {
-        channel.sendToQueue('calls', Buffer.from(JSON.stringify({ pattern: 'call', data })), {
+        channel.sendToQueue('calls', Buffer.from(JSON.stringify(messageOf(data))), {
           persistent: true,
         });
       }
       return channel.waitForConfirms();
     },
     results: async () => (await channel.checkQueue('results')).messageCount,
-    start: (env) => launch(rig, process.execPath, [pathOf('workers/nest-rmq.js'), url], env),
+    start: (env) => launch(rig, process.execPath, [pathOf(worker), url], env),
   };
-}
+};
 
 export const CONTENDERS = {
   rabbitmq: { title: 'QueuePro on RabbitMQ', setUp: queuePro('rabbitmq') },
   embedded: { title: 'QueuePro, embedded', setUp: queuePro('embedded') },
   bullmq: { title: 'BullMQ + undici, callback inline', setUp: bullMq('inline') },
   'bullmq-queued': { title: 'BullMQ + undici, callback queued', setUp: bullMq('queued') },
-  nest: { title: 'Nest RMQ + axios', setUp: nestRmq },
+  nest: {
+    title: 'Nest RMQ + axios',
+    setUp: onRabbitMq('workers/nest-rmq.js', (data) => ({ pattern: 'call', data })),
+  },
+  bare: {
+    title: 'A bare amqplib + undici loop',
+    setUp: onRabbitMq('workers/bare-loop.js', (job) => job),
+  },
 };
