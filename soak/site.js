@@ -10,6 +10,8 @@ import { startRabbitMq } from '../test/support/rabbitmq-node.js';
 import { createWorker } from './worker.js';
 
 const NODE_COUNT = { embedded: 0, rabbitmq: 1, cluster: 3 };
+// As docs/rabbitmq.md advises: otherwise a lost node can hold a wait queue for minutes.
+const CLUSTER_CONFIG = '[{rabbit, [{dead_letter_worker_publisher_confirm_timeout, 5000}]}].';
 
 /** A private broker, workers that have yet to start, and a client that no link fault touches. */
 export class Site {
@@ -22,7 +24,10 @@ export class Site {
   /** `kind` is `embedded`, `rabbitmq` or `cluster`. */
   async open(kind, workerCount, consumer) {
     const { nodes, directory } = this;
-    while (nodes.length < NODE_COUNT[kind]) nodes.push(await startRabbitMq({ join: nodes[0] }));
+    const advancedConfig = kind === 'cluster' ? CLUSTER_CONFIG : undefined;
+    while (nodes.length < NODE_COUNT[kind]) {
+      nodes.push(await startRabbitMq({ join: nodes[0], advancedConfig }));
+    }
     const urls = nodes.map(({ url }) => url);
     const configOf = (url) => ({
       broker:
