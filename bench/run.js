@@ -17,6 +17,8 @@ const SCENARIOS = {
   hooks: { jobs: 30_000, hooks: true },
 };
 
+const PLACES = ['worker', 'main thread', 'kernel, for it', 'other threads', 'broker', 'target'];
+
 function makeCertificate({ directory }) {
   const [key, cert] = [join(directory, 'key.pem'), join(directory, 'cert.pem')];
   const request =
@@ -27,6 +29,20 @@ function makeCertificate({ directory }) {
   return {
     tls: { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') },
     env: { NODE_EXTRA_CA_CERTS: cert },
+  };
+}
+
+/** Milliseconds of CPU so far, by where they were spent. */
+function cpuSpent(worker, server, targets) {
+  const { userMs, kernelMs } = worker.mainThread();
+  const workerMs = worker.cpuMs();
+  return {
+    worker: workerMs,
+    'main thread': userMs,
+    'kernel, for it': kernelMs,
+    'other threads': workerMs - userMs - kernelMs,
+    broker: server?.cpuMs() ?? 0,
+    target: targets.cpuMs(),
   };
 }
 
@@ -42,9 +58,9 @@ async function measure(rig, contender, scenario) {
 
   const worker = service.start(env);
   await until(async () => (await targets.seen('all')).firstAt, { everyMs: 10 });
-  const startUpCpuMs = worker.cpuMs();
+  const before = cpuSpent(worker, service.server, targets);
   const seen = await until(() => targets.seen('all').then((now) => now.callbacks === jobs && now));
-  const cpuMs = worker.cpuMs() - startUpCpuMs;
+  const after = cpuSpent(worker, service.server, targets);
   await until(async () => (await service.results()) >= jobs);
   const results = await service.results();
   if (seen.calls !== jobs || results !== jobs) {
@@ -54,10 +70,11 @@ async function measure(rig, contender, scenario) {
   }
   const peakMib = worker.peakMib();
   await worker.stop();
+  const usPerJob = (place) => ((after[place] - before[place]) * 1000) / jobs;
   return {
     perSecond: jobs / ((seen.lastAt - seen.firstAt) / 1000),
-    cpuUs: (cpuMs * 1000) / jobs,
     peakMib,
+    ...Object.fromEntries(PLACES.map((place) => [place, usPerJob(place)])),
   };
 }
 
@@ -88,13 +105,18 @@ for (const name of wanted.length > 0 ? wanted : ['backlog']) {
     'jobs/s': median(contender, 'perSecond'),
     rounds: sorted(contender, 'perSecond').join(' '),
     [`${names[0]} is`]: `${(median(names[0], 'perSecond') / median(contender, 'perSecond')).toFixed(2)}x`,
-    'worker CPU µs/job': median(contender, 'cpuUs'),
     'peak MiB': median(contender, 'peakMib'),
   });
+  const print = (rowOf) =>
+    console.table(
+      Object.fromEntries(names.map((contender) => [CONTENDERS[contender].title, rowOf(contender)])),
+    );
   console.log(
     `${name}: ${scenario.jobs} jobs, each checked to have arrived; medians of ${values.rounds}`,
   );
-  console.table(
-    Object.fromEntries(names.map((contender) => [CONTENDERS[contender].title, row(contender)])),
+  print(row);
+  console.log('µs of CPU a job; the worker is the sum of the next three');
+  print((contender) =>
+    Object.fromEntries(PLACES.map((place) => [place, median(contender, place)])),
   );
 }

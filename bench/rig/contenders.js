@@ -1,4 +1,5 @@
-// Each sets up its own broker, and gives `publish(jobs)`, `start(env)` and `results()`.
+// Each sets up its own broker, and gives `publish(jobs)`, `start(env)`, `results()` and, if the
+// broker is a process, its `server`.
 import amqp from 'amqplib';
 import { Queue } from 'bullmq';
 import { freePort } from '../../test/support/rabbitmq-node.js';
@@ -9,12 +10,9 @@ const queuePro =
   (driver) =>
   async (rig, { retryDelayMs, hooks }) => {
     const service = await setUpQueuePro(rig, driver, retryDelayMs && { x_delay: retryDelayMs });
-    const args = hooks && [pathOf('../dist/main.js'), 'start'];
     if (!hooks) return service;
-    return {
-      ...service,
-      start: (env) => service.start(env, ['--import', pathOf('workers/async-hooks.js'), ...args]),
-    };
+    const args = ['--import', pathOf('workers/async-hooks.js'), pathOf('../dist/main.js'), 'start'];
+    return { ...service, start: (env) => service.start(env, args) };
   };
 
 const bullMq =
@@ -36,6 +34,7 @@ const bullMq =
     rig.after(() => queue.close());
     const opts = { attempts: 5, backoff: { type: 'fixed', delay: retryDelayMs } };
     return {
+      server: redis,
       publish: (jobs) => queue.addBulk(jobs.map((data) => ({ name: 'call', data, opts }))),
       results: () => queue.getCompletedCount(),
       start: (env) =>
@@ -44,12 +43,13 @@ const bullMq =
   };
 
 const onRabbitMq = (worker, messageOf) => async (rig) => {
-  const url = await ownRabbitMq(rig);
-  const connection = await amqp.connect(url);
+  const server = await ownRabbitMq(rig);
+  const connection = await amqp.connect(server.url);
   rig.after(() => connection.close());
   const channel = await connection.createConfirmChannel();
   for (const queue of ['calls', 'results']) await channel.assertQueue(queue);
   return {
+    server,
     publish(jobs) {
       for (const data of jobs) {
         channel.sendToQueue('calls', Buffer.from(JSON.stringify(messageOf(data))), {
@@ -59,7 +59,7 @@ const onRabbitMq = (worker, messageOf) => async (rig) => {
       return channel.waitForConfirms();
     },
     results: async () => (await channel.checkQueue('results')).messageCount,
-    start: (env) => launch(rig, process.execPath, [pathOf(worker), url], env),
+    start: (env) => launch(rig, process.execPath, [pathOf(worker), server.url], env),
   };
 };
 

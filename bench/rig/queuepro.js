@@ -6,22 +6,23 @@ import { silentLog } from '../../dist/log.js';
 import { connectBroker } from '../../dist/nest/connect-broker.js';
 import { freePort, startRabbitMq } from '../../test/support/rabbitmq-node.js';
 import { launch, pathOf, until } from './rig.js';
+import { usageOf } from './usage.js';
 
 export const DRIVERS = ['rabbitmq', 'embedded'];
 
 export async function ownRabbitMq(rig) {
   const node = await startRabbitMq();
   rig.after(() => node.stop());
-  return node.url;
+  return { url: node.url, ...usageOf(node.pid()) };
 }
 
 /** A fresh broker with the `membership` consumer at its defaults, but for `consumer`. */
 export async function setUpQueuePro(rig, driver, consumer = {}, more = {}) {
   const file = join(rig.directory, 'application.yml');
-  const url = driver === 'embedded' ? driver : await ownRabbitMq(rig);
+  const server = driver === 'embedded' ? undefined : await ownRabbitMq(rig);
   const port = await freePort();
   const config = {
-    broker: { url, data_dir: rig.directory },
+    broker: { url: server?.url ?? driver, data_dir: rig.directory },
     server: { port },
     'membership-consumer': consumer,
     ...more,
@@ -41,6 +42,7 @@ export async function setUpQueuePro(rig, driver, consumer = {}, more = {}) {
   return {
     file,
     api,
+    server,
     broker,
     queues,
     publish: (jobs) => broker.publish(jobs.map(message)),

@@ -5,8 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-
-const CLOCK_TICK_MS = 10;
+import { usageOf } from './usage.js';
 
 export const pathOf = (file) => fileURLToPath(new URL(`../${file}`, import.meta.url));
 export const now = () => performance.timeOrigin + performance.now();
@@ -22,7 +21,7 @@ export async function withRig(work) {
   }
 }
 
-/** A program whose output goes to a file, as a service's log does. Its usage is read from /proc. */
+/** A program whose output goes to a file, as a service's log does. */
 export function launch(rig, command, args, env = {}) {
   const logFile = join(rig.directory, `${crypto.randomUUID()}.log`);
   const log = openSync(logFile, 'w');
@@ -37,17 +36,6 @@ export function launch(rig, command, args, env = {}) {
   return { ...usageOf(child.pid), stop, output: () => readFileSync(logFile, 'utf8') };
 }
 
-function usageOf(pid) {
-  const read = (file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
-  return {
-    cpuMs() {
-      const [user, system] = read('stat').split(') ')[1].split(' ').slice(11, 13);
-      return (Number(user) + Number(system)) * CLOCK_TICK_MS;
-    },
-    peakMib: () => Math.round(Number(/VmHWM:\s+(\d+)/.exec(read('status'))[1]) / 1024),
-  };
-}
-
 /** Groups of partner hosts. `open(name, behaviour)` gives a group's origins. */
 export function startTargets(rig) {
   const child = fork(pathOf('rig/target-process.js'));
@@ -58,9 +46,8 @@ export function startTargets(rig) {
       child.send([command, ...args]);
       return (await once(child, 'message'))[0][0];
     };
-  return Object.fromEntries(
-    ['open', 'recover', 'seen', 'latenciesMs'].map((name) => [name, ask(name)]),
-  );
+  const commands = ['open', 'recover', 'seen', 'latenciesMs'].map((name) => [name, ask(name)]);
+  return { ...usageOf(child.pid), ...Object.fromEntries(commands) };
 }
 
 /** Those of `names` that the command line has, or else all of them. */

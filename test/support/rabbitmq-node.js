@@ -104,6 +104,7 @@ export async function startRabbitMq({
     name,
     cluster,
     logFile: join(dir, 'log', `${name}.log`),
+    pid: () => Number(readFileSync(join(dir, 'data', `${name}.pid`), 'utf8')),
     /** Starts it again after `kill()`, with the same data and port. */
     async start() {
       running = launch(server, [], env, output);
