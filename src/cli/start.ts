@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { DiscoveryService } from '@nestjs/core';
 import { loadSettings } from '../config/load.js';
 import type { Settings } from '../config/settings.js';
@@ -11,13 +10,11 @@ import { EXIT } from './exit-codes.js';
 import { loadOwnConsumers } from './own-consumers.js';
 import { startService } from './service.js';
 import { logStrayErrors } from './stray-errors.js';
+import { tuneV8 } from './tune-v8.js';
 
 /** Runs until SIGINT or SIGTERM, then drains. A second signal ends the process at once. */
 export async function start({ config }: { config?: string }): Promise<number> {
-  // Where memory is plentiful, V8 would let garbage reach three times the live heap.
-  setFlagsFromString('--heap-growing-percent=80');
-  // V8 would take the parts of waiting jobs for long-lived, and free them only in full collections.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  tuneV8();
   const settings = loadSettings(config);
   const log = createLog(settings.log);
   logStrayErrors(log);
