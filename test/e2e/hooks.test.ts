@@ -175,6 +175,18 @@ test('hooks that change their arguments change nothing that is sent or stored', 
   expect(a.calls.map(({ body }) => body)).toEqual(Array(2).fill('{"plan":"gold"}'));
 });
 
+test('a Buffer that toJob returns may be written over afterwards', async () => {
+  let returned;
+  const a = await target((response) => (returned.fill(' '), answerJson(response, '{}')));
+  const b = await target((response, _call, count) =>
+    answerJson(response, '{}', count === 1 ? 500 : 200),
+  );
+  const app = await startWith({ toJob: ({ body }) => (returned = body) });
+  await app.publish({ url: a.url, callback_data: { url: b.url, body: { n: 1 } } });
+  await waitFor(() => b.calls.length === 2);
+  expect(b.calls.map(({ body }) => body)).toEqual(Array(2).fill('{"n":1}'));
+});
+
 test("what a hook says about a job is shown without the job's secrets", async () => {
   const a = await target((response) => answerJson(response, '{}', 500));
   const app = await startWith({ handleFailed: ({ job }) => giveUp(JSON.stringify(job)) });
