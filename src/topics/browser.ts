@@ -133,11 +133,12 @@ class Client implements TopicClient {
 
   async open(): Promise<void> {
     const socket = await openSocket(this.address, this.options);
-    let cause = 'check that it is up, that the ticket is fresh and that this origin is allowed';
+    const advice = 'check that it is up, that the ticket is fresh and that this origin is allowed';
+    let cause = advice;
     await new Promise<void>((resolve, reject) => {
       this.socket = socket;
       socket.onopen = resolve;
-      socket.onerror = ({ message }) => (cause = message || cause);
+      socket.onerror = ({ message }) => (cause = message ? `${advice} (${message})` : advice);
       socket.onmessage = ({ data }) => this.hear(JSON.parse(data) as Frame);
       socket.onclose = ({ reason }) => {
         socket.onmessage = socket.onclose = () => undefined;

@@ -40,8 +40,9 @@ test('each subscription has its own topics, noLocal and lifetime', async () => {
 
 test('failures reach the caller, and a listener that throws harms nothing', async () => {
   const { url } = await start();
+  await expect(connect(url)).rejects.toThrow('ticket is fresh');
   // Node's own WebSocket, like a browser's, does not tell the status.
-  await expect(connect(url)).rejects.toThrow(globalThis.WebSocket ? 'ticket is fresh' : '401');
+  if (!globalThis.WebSocket) await expect(connect(url)).rejects.toThrow('401');
   const { client, errors, statuses } = await open(url);
   await expect(client.subscribe('chat', 'chta', () => {})).rejects.toThrow('got "chta"');
   const chat = await client.subscribe('chat', 'chat', () => {
